@@ -1,0 +1,1 @@
+//! Describes what a shell script does.

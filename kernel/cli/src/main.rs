@@ -1,0 +1,2 @@
+//! A gate that replaces curl | sh: retrieve once, inspect, approve, run, sign a receipt.
+fn main() {}

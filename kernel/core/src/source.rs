@@ -1,0 +1,70 @@
+//! Where bytes come from: the kernel's side of the retrieval driver.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Digest, Error, text::Untrusted};
+
+/// An artifact on a server.
+pub trait Remote {
+    /// The address, with its user, password, query values and fragment removed.
+    fn redacted_url(&self) -> Untrusted;
+
+    /// Streams the body into `sink`, exactly as served. Consuming `self` makes a second
+    /// retrieval impossible. Each request is added to `transport` as it is made, so that a
+    /// failure is recorded too. An error from `sink` is returned unchanged.
+    fn retrieve(
+        self: Box<Self>,
+        sink: &mut dyn Sink,
+        transport: &mut Transport,
+    ) -> Result<(), Error>;
+}
+
+/// Receives an artifact's bytes.
+pub trait Sink {
+    /// Announces the length, where it is known, so that too large a body is refused unread.
+    fn announce(&mut self, length: u64) -> Result<(), Error>;
+
+    /// Takes the next bytes.
+    fn write(&mut self, bytes: &[u8]) -> Result<(), Error>;
+}
+
+/// How a download arrived. It holds no credential.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Transport {
+    /// Every request in order: the last one served the body, the others redirected.
+    pub hops: Vec<Hop>,
+    /// The proxy's scheme, host and port, if one was used.
+    pub proxy: Option<Untrusted>,
+    /// The server's `Content-Type`. It decides nothing.
+    pub declared_type: Option<Untrusted>,
+    /// The server's `Content-Encoding`. The body is never decoded.
+    pub content_encoding: Option<Untrusted>,
+    /// Whether a length, chunking or TLS closure proved that the body is whole.
+    pub end_verified: bool,
+}
+
+/// One request.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Hop {
+    /// The redacted address.
+    pub url: Untrusted,
+    /// Its host: lower case, ASCII, without a final dot.
+    pub host: Untrusted,
+    /// The reply's status, if one came.
+    pub status: Option<u16>,
+    /// The connected peer, which is the proxy when there is one.
+    pub peer: Option<std::net::SocketAddr>,
+    /// Whether the peer was the target itself, at an address that the guard admitted.
+    pub target_address_verified: bool,
+    /// The TLS session with the target. Absent for plain HTTP.
+    pub tls: Option<Tls>,
+}
+
+/// A verified TLS session.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Tls {
+    /// `TLSv1.2` or `TLSv1.3`.
+    pub version: Untrusted,
+    /// The digest of the server's certificate.
+    pub certificate: Digest,
+}

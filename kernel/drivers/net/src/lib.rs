@@ -1,0 +1,1 @@
+//! Arbitraitor's guarded retrieval.

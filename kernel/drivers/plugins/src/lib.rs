@@ -1,0 +1,1 @@
+//! Runs Arbitraitor's components in Wasmtime.

@@ -1,0 +1,1 @@
+//! Runs an approved artifact under Landlock and seccomp, on a private terminal.

@@ -1,0 +1,2 @@
+//! Builds Arbitraitor components and signs them into a set.
+fn main() {}

@@ -1,0 +1,54 @@
+//! The detector world: one artifact in, evidence out.
+
+use crate::bindings::{arbitraitor::plugin::host, exports::arbitraitor::plugin::detect};
+use crate::{Artifact, Failure};
+
+pub use detect::{Child, Context, Effect, EffectKind, Indicator, IndicatorKind, Report};
+
+/// Describes an artifact. Export it with [`export_detector!`](crate::export_detector).
+pub trait Detector {
+    /// Called once, in a fresh instance. Content that the detector cannot understand is a
+    /// blind-spot finding; a [`Failure`] makes the verdict incomplete.
+    fn inspect(artifact: &Artifact, context: &Context) -> Result<Report, Failure>;
+}
+
+/// Makes a [`Detector`] the component's export.
+#[macro_export]
+macro_rules! export_detector {
+    ($detector:ty) => {
+        #[cfg(target_family = "wasm")]
+        const _: () = {
+            type Export = $crate::detector::Exported<$detector>;
+            $crate::bindings::export!(Export);
+        };
+    };
+}
+
+impl Context {
+    /// A context for a native test, with no settings.
+    pub fn new(content_type: &str) -> Self {
+        Self { content_type: content_type.to_owned(), settings: Vec::new() }
+    }
+
+    /// The value of a setting that the manifest declares.
+    pub fn setting(&self, name: &str) -> Option<&str> {
+        self.settings.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+}
+
+#[allow(clippy::derivable_impls, reason = "the type is generated")]
+impl Default for Report {
+    fn default() -> Self {
+        Self { findings: vec![], effects: vec![], indicators: vec![], children: vec![] }
+    }
+}
+
+#[doc(hidden)]
+pub struct Exported<D>(D);
+
+impl<D: Detector> detect::Guest for Exported<D> {
+    fn inspect(artifact: &host::Artifact, context: Context) -> Result<Report, Failure> {
+        crate::log_panics();
+        D::inspect(&Artifact::from_host(artifact), &context)
+    }
+}

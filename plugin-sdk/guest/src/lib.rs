@@ -1,0 +1,54 @@
+//! Write Arbitraitor plugins in Rust.
+//!
+//! A plugin is an ordinary type with one trait, so it can be tested natively:
+//!
+//! ```
+//! use arbitraitor_sdk::{Artifact, Category, Failure, Finding, Severity};
+//! use arbitraitor_sdk::detector::{Context, Detector, Report};
+//!
+//! struct Todo;
+//!
+//! impl Detector for Todo {
+//!     fn inspect(artifact: &Artifact, _: &Context) -> Result<Report, Failure> {
+//!         let mut report = Report::default();
+//!         if artifact.read(0, 4096).windows(4).any(|word| word == b"TODO") {
+//!             let title = "Is unfinished";
+//!             report.findings.push(Finding::new("todo:left", Category::Content, Severity::Low, title));
+//!         }
+//!         Ok(report)
+//!     }
+//! }
+//!
+//! arbitraitor_sdk::export_detector!(Todo);
+//!
+//! let report = Todo::inspect(&Artifact::from_bytes(b"# TODO"), &Context::new("text/plain"));
+//! assert_eq!(report.unwrap().findings.len(), 1);
+//! ```
+
+mod artifact;
+pub mod detector;
+mod finding;
+
+pub use artifact::Artifact;
+pub use bindings::arbitraitor::plugin::types::{
+    Category, Confidence, Failure, Finding, Location, Severity,
+};
+
+#[doc(hidden)]
+#[allow(unsafe_code, missing_docs, clippy::undocumented_unsafe_blocks, reason = "generated")]
+pub mod bindings {
+    wit_bindgen::generate!({
+        path: "../../wit",
+        world: "detector",
+        pub_export_macro: true,
+        default_bindings_module: "arbitraitor_sdk::bindings",
+        additional_derives: [PartialEq],
+    });
+}
+
+/// A component has no standard error, so a panic's message would be lost without this.
+fn log_panics() {
+    std::panic::set_hook(Box::new(|panic| {
+        bindings::arbitraitor::plugin::host::log(&panic.to_string());
+    }));
+}

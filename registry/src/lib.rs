@@ -1,0 +1,1 @@
+//! The signed plugin set format, and Arbitraitor's first-party set.
