@@ -1,1 +1,39 @@
 //! Arbitraitor's guarded retrieval.
+//!
+//! This stands on hyper and rustls rather than on a whole HTTP client, because the guarantees
+//! are about the socket: it is opened here, to an address that the guard admitted, and its peer
+//! and TLS session are read from it. Nor is there a pool, retry, decoder or cookie jar to turn off.
+
+#![forbid(unsafe_code)]
+
+mod body;
+mod clock;
+mod connection;
+mod dial;
+mod download;
+mod exchange;
+pub mod guard;
+mod header;
+mod proxy;
+mod redact;
+mod refusal;
+mod settings;
+mod target;
+mod tls;
+mod tunnel;
+
+pub use download::Download;
+pub use guard::Grant;
+pub use header::{Header, InvalidHeader};
+pub use proxy::{InvalidProxy, Proxy};
+pub use settings::Settings;
+
+/// Property tests try the same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(9110),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

@@ -1,0 +1,71 @@
+//! Takes the credentials out of a URL, so that it can be shown and recorded.
+
+use arbitraitor_core::text::Untrusted;
+use url::{Position, Url};
+
+const REDACTED: &str = "REDACTED";
+
+/// `url` without its user, password, query values and fragment.
+pub(crate) fn redact(url: &Url) -> Untrusted {
+    // `user:password@host`, typed without a scheme, parses as a scheme and a path.
+    if !url.has_authority() {
+        return REDACTED.into();
+    }
+    let place = &url[Position::BeforeHost..Position::AfterPath];
+    let mut shown = format!("{}://{place}", url.scheme());
+    if let Some(query) = url.query() {
+        let items: Vec<_> = query.split('&').map(redact_item).collect();
+        shown.push('?');
+        shown.push_str(&items.join("&"));
+    }
+    shown.into()
+}
+
+fn redact_item(item: &str) -> String {
+    // A bare token may end in Base64's padding, which does not make it a key.
+    match item.trim_end_matches('=').split_once('=') {
+        Some((key, _)) => format!("{key}={REDACTED}"),
+        None if item.is_empty() => String::new(),
+        None => REDACTED.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn keeps_the_place_and_the_query_keys() {
+        for (url, shown) in [
+            ("https://a.invalid/i.sh", "https://a.invalid/i.sh"),
+            ("https://u:p@a.invalid:8443/x#f", "https://a.invalid:8443/x"),
+            (
+                "https://a.invalid/?k=v&t&&j=w==",
+                "https://a.invalid/?k=REDACTED&REDACTED&&j=REDACTED",
+            ),
+            ("https://a.invalid/?dG9rZQ==", "https://a.invalid/?REDACTED"),
+            ("ftp://u:p@[::1]/x", "ftp://[::1]/x"),
+            ("file:///etc/hosts", "file:///etc/hosts"),
+            ("user:password@a.invalid/x", "REDACTED"),
+        ] {
+            assert_eq!(redact(&url.parse().unwrap()).raw(), shown);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn no_secret_survives(before in "[a-z0-9:@%+;]{0,6}", after in "[a-z0-9:@%+;]{0,6}") {
+            let s = format!("{before}SECRET{after}");
+            let url = format!("https://{s}:{s}@a.invalid/p?k={s}&{s}&j=={s}&{s}=#{s}");
+            let shown = redact(&url.parse().unwrap());
+            prop_assert_eq!(
+                shown.raw(),
+                "https://a.invalid/p?k=REDACTED&REDACTED&j=REDACTED&REDACTED"
+            );
+        }
+    }
+}

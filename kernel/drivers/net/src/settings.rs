@@ -1,0 +1,47 @@
+//! What the user's configuration lets a download do.
+
+use std::{
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+use crate::{Grant, Proxy};
+
+/// The limits and permissions of a download. The defaults admit only public HTTPS.
+#[derive(Debug, Clone)]
+pub struct Settings {
+    /// Admits `http://` addresses, though never as a redirect from HTTPS.
+    pub allow_http: bool,
+    /// Refuses loopback and private addresses that have no grant.
+    pub block_private_ip: bool,
+    /// Private endpoints that are admitted one by one.
+    pub grants: Vec<Grant>,
+    /// The most redirects that are followed.
+    pub max_redirects: u32,
+    /// The longest wait for a connection, for a reply's whole head, or for more of its body.
+    pub idle_timeout: Duration,
+    /// When the download is given up, however well it is going.
+    pub deadline: Option<Instant>,
+    /// The proxy to go through.
+    pub proxy: Proxy,
+    /// A PEM file of authorities that are trusted beside the system's.
+    pub ca_bundle: Option<PathBuf>,
+    /// The `User-Agent` of every request.
+    pub user_agent: String,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            allow_http: false,
+            block_private_ip: true,
+            grants: Vec::new(),
+            max_redirects: 10,
+            idle_timeout: Duration::from_secs(30),
+            deadline: None,
+            proxy: Proxy::default(),
+            ca_bundle: None,
+            user_agent: concat!("arbitraitor/", env!("CARGO_PKG_VERSION")).to_owned(),
+        }
+    }
+}
