@@ -320,6 +320,7 @@ impl Identity {
         let names = ["localhost", "127.0.0.1", "*.test.invalid"].map(String::from);
         let certificate = CertificateParams::new(names)?.signed_by(&key, &authority)?.der().clone();
         let key = PrivatePkcs8KeyDer::from(key.serialize_der());
+        #[allow(deprecated, reason = "rustls flags ring for having no post-quantum key exchange")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let config = ServerConfig::builder_with_provider(provider)
             .with_protocol_versions(versions)?

@@ -10,9 +10,7 @@ use arbitraitor_core::{
 use hyper::{
     Response,
     body::{Body, Incoming},
-    header::{
-        CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, TRANSFER_ENCODING,
-    },
+    header::{CONTENT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderName, TRANSFER_ENCODING},
 };
 
 use crate::{
@@ -56,14 +54,11 @@ pub(crate) async fn receive(
     Ok(())
 }
 
-/// Refuses the framings on which clients disagree, since they would each get other bytes.
+/// Refuses other transfer codings, which would be stored as if they were the artifact.
 fn is_chunked(headers: &HeaderMap) -> Result<bool, Refusal> {
     let Some(coding) = joined(headers, TRANSFER_ENCODING) else { return Ok(false) };
     if !coding.raw().eq_ignore_ascii_case("chunked") {
         return Err(Refusal::BadReply("it has a transfer coding other than chunked".into()));
-    }
-    if headers.contains_key(CONTENT_LENGTH) {
-        return Err(Refusal::BadReply("it is chunked and also has a length".into()));
     }
     Ok(true)
 }

@@ -13,12 +13,14 @@ use hyper_util::rt::TokioIo;
 
 use crate::{
     connection::{Connection, Stream},
+    interim,
     refusal::{Refusal, root_cause},
     target::Target,
 };
 
 const MAX_HEAD_BYTES: usize = 64 << 10;
 const MAX_HEADERS: usize = 200;
+const MAX_READ_BYTES: usize = 2 * MAX_HEAD_BYTES;
 
 /// Asks for `target`. The user's headers replace the default ones of the same name.
 pub(crate) async fn get(
@@ -51,12 +53,14 @@ pub(crate) async fn get(
 /// Sends `request` once. The connection closes when the reply is dropped.
 pub(crate) async fn send(
     stream: Stream,
-    request: Request<String>,
+    mut request: Request<String>,
 ) -> hyper::Result<Response<Incoming>> {
+    let stream = interim::Bounded::new(stream, &mut request);
     let (mut sender, driver) = http1::Builder::new()
         .title_case_headers(true)
         .max_header_size(MAX_HEAD_BYTES)
         .max_headers(MAX_HEADERS)
+        .max_buf_size(MAX_READ_BYTES)
         .handshake(TokioIo::new(stream))
         .await?;
     // The driver's errors also come out of the reply or its body.

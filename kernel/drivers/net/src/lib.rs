@@ -14,6 +14,7 @@ mod download;
 mod exchange;
 pub mod guard;
 mod header;
+mod interim;
 mod proxy;
 mod redact;
 mod refusal;

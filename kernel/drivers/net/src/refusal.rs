@@ -1,6 +1,6 @@
 //! Every way a download can end early, with its name, cause, remedy and exit code.
 
-use std::{error::Error as StdError, io, net::IpAddr, time::Duration};
+use std::{error::Error as StdError, fmt, io, net::IpAddr, time::Duration};
 
 use arbitraitor_core::{Error, Fault, text::Untrusted};
 use hyper::StatusCode;
@@ -37,11 +37,11 @@ pub(crate) enum Refusal {
     RedirectLoop(Untrusted),
     #[error("the server redirects more than {0} times")]
     TooManyRedirects(u32),
-    #[error("{} is at the {} address {}", .0.host, .0.class, .0.address)]
+    #[error("{0} is not admitted")]
     PrivateAddress(Place),
-    #[error("a public host redirects to {}, at the {} address {}", .0.host, .0.class, .0.address)]
+    #[error("a public host redirects to {0}")]
     RedirectToPrivate(Place),
-    #[error("{} is at the {} address {}", .0.host, .0.class, .0.address)]
+    #[error("{0} is never admitted")]
     ForbiddenAddress(Place),
     #[error("{0} is a local name, which the proxy would look up on its own network")]
     LocalName(Untrusted),
@@ -175,6 +175,16 @@ impl Place {
     }
 }
 
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the {} address {}", self.class, self.address)?;
+        if self.host.raw() != self.address.to_string() {
+            write!(f, " ({})", self.host)?;
+        }
+        Ok(())
+    }
+}
+
 impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Self {
         use Refusal::*;
@@ -218,4 +228,20 @@ pub(crate) fn root_cause(mut error: &dyn StdError) -> Untrusted {
         error = source;
     }
     error.to_string().into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_that_no_grant_admits_is_not_offered_one() {
+        let endpoint = Endpoint { host: url::Host::Domain("a.invalid".into()), port: 443 };
+        let refused = Refused::Address([169, 254, 0, 1].into(), Class::LinkLocal);
+        let error = Error::from(Refusal::of_guard(refused, &endpoint, true));
+        let Fault { name, cause, remedy } = error.fault();
+        assert_eq!((error.exit_code(), *name), (41, "forbidden_address"));
+        assert_eq!(cause, "the link-local address 169.254.0.1 (a.invalid) is never admitted");
+        assert!(!remedy.contains("grant"));
+    }
 }

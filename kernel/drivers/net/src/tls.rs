@@ -75,6 +75,7 @@ fn connector(ca_bundle: Option<&Path>) -> Result<TlsConnector, Refusal> {
     let (added, unusable) = roots.add_parsable_certificates(system.certs);
     tracing::debug!(added, unusable, unreadable = system.errors.len(), "read the system's roots");
 
+    #[allow(deprecated, reason = "rustls flags ring for having no post-quantum key exchange")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let mut config = ClientConfig::builder_with_provider(provider)
         .with_protocol_versions(&[&rustls::version::TLS13, &rustls::version::TLS12])
