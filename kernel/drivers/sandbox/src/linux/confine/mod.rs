@@ -1,0 +1,152 @@
+//! The supervisor's child: confines itself, step by step, then becomes the artifact.
+
+#![allow(unsafe_code)]
+
+pub mod files;
+pub mod privileges;
+pub mod signals;
+mod syscall_rules;
+pub mod syscalls;
+mod system_paths;
+
+use std::{
+    collections::BTreeMap,
+    convert::Infallible,
+    ffi::{CString, OsStr, c_char},
+    fs, io,
+    os::{
+        fd::{AsFd, AsRawFd, OwnedFd, RawFd},
+        unix::{ffi::OsStrExt, net::UnixStream},
+    },
+    ptr,
+};
+
+use rustix::{
+    io::{FdFlags, fcntl_dupfd_cloexec, fcntl_setfd},
+    process::{self, Resource, Rlimit, Signal},
+    stdio, termios,
+};
+
+use super::{
+    channel::{self, Descriptors, Job},
+    failure::{During, Failure, Step},
+    supervisor::Folders,
+};
+
+/// Clear of the descriptors that scripts pick by habit, and of those that shells pick for them.
+const SCRIPT_DESCRIPTOR: RawFd = 137;
+
+/// What the child tells the supervisor: `Ok` once confined, with the seccomp listener if there
+/// is one, and `Err` if a step fails. A successful exec closes the channel.
+pub type Progress = Result<(), Failure>;
+
+/// Returns only if the artifact did not start.
+pub fn become_artifact(
+    job: &Job,
+    given: &Descriptors,
+    folders: &Folders,
+    supervisor: &UnixStream,
+) -> Result<Infallible, Failure> {
+    // A session of its own has no way to the person's terminal, not even /dev/tty.
+    process::setsid().during(Step::Streams, "start a session")?;
+    attach(&given.stdio).during(Step::Streams, "attach the standard streams")?;
+    process::chdir(&folders.work).during(Step::Grant, "enter the working folder")?;
+
+    // Whatever the gate inherited or opened would be a way around Landlock.
+    close_others_on_exec().during(Step::Supervisor, "close inherited descriptors")?;
+
+    // A script gets a path: on standard input, `read` would eat its lines.
+    let script = given.interpreter.as_ref().map(|_| keep_across_exec(&given.payload));
+    let script = script.transpose().during(Step::Supervisor, "hand over the script")?;
+    let arguments = arguments(job, script.as_ref()).during(Step::Exec, "pass the arguments")?;
+    let environment = environment(job, folders).during(Step::Exec, "pass the environment")?;
+
+    // A core dump is written by the kernel or a system service, outside the sandbox.
+    process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })
+        .during(Step::Control, "forbid core dumps")?;
+    // If the supervisor itself is killed, at least this process goes with it.
+    process::set_parent_process_death_signal(Some(Signal::KILL))
+        .during(Step::Control, "tie the run to its supervisor")?;
+
+    // Both rely on no_new_privs, which the supervisor set along with dropping capabilities.
+    if job.support.landlock > 0 {
+        files::restrict(job, given, folders)?;
+    }
+    let listener = if job.support.seccomp {
+        syscalls::restrict(job.network, job.support.metadata)
+            .during(Step::Control, "apply the seccomp filter")?
+    } else {
+        None
+    };
+    let listener: Vec<_> = listener.iter().map(AsFd::as_fd).collect();
+    channel::send(supervisor, &Progress::Ok(()), &listener)
+        .during(Step::Supervisor, "reach the supervisor")?;
+
+    signals::unblock_all().during(Step::Supervisor, "unblock signals")?;
+    // By descriptor, so that what runs is what was hashed, whatever its path names by now.
+    let program = given.interpreter.as_ref().unwrap_or(&given.payload);
+    Err(execute(program, &arguments, &environment)).during(Step::Exec, "start the program")
+}
+
+fn attach([input, output, error]: &[OwnedFd; 3]) -> rustix::io::Result<()> {
+    if termios::isatty(input) {
+        process::ioctl_tiocsctty(input)?;
+    }
+    stdio::dup2_stdin(input)?;
+    stdio::dup2_stdout(output)?;
+    stdio::dup2_stderr(error)
+}
+
+fn close_others_on_exec() -> io::Result<()> {
+    for entry in fs::read_dir("/proc/self/fd")? {
+        let number = entry?.file_name().to_string_lossy().parse().map_err(io::Error::other)?;
+        // SAFETY: this only sets a flag on a descriptor, and takes no pointer.
+        if number > 2 && unsafe { libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC) } < 0 {
+            return Err(io::Error::last_os_error());
+        }
+    }
+    Ok(())
+}
+
+fn keep_across_exec(payload: &OwnedFd) -> io::Result<OwnedFd> {
+    let copy = fcntl_dupfd_cloexec(payload, SCRIPT_DESCRIPTOR)?;
+    fcntl_setfd(&copy, FdFlags::empty())?;
+    Ok(copy)
+}
+
+fn arguments(job: &Job, script: Option<&OwnedFd>) -> io::Result<Vec<CString>> {
+    if job.command.is_empty() {
+        return Err(io::Error::other("the program has no name"));
+    }
+    let path = script.map(|script| format!("/proc/self/fd/{}", script.as_raw_fd()));
+    let words = job.command.iter().chain(&path).chain(&job.arguments);
+    words.map(|word| Ok(CString::new(word.as_str())?)).collect()
+}
+
+fn environment(job: &Job, folders: &Folders) -> io::Result<Vec<CString>> {
+    let mut variables = BTreeMap::from([
+        ("HOME", folders.home.as_os_str()),
+        ("PWD", folders.work.as_os_str()),
+        ("TMPDIR", folders.temp.as_os_str()),
+    ]);
+    variables.extend(job.environment.iter().map(|(name, value)| (&**name, OsStr::new(value))));
+    variables
+        .into_iter()
+        .map(|(name, value)| {
+            if name.is_empty() || name.contains('=') {
+                return Err(io::Error::other("a variable's name is empty or holds `=`"));
+            }
+            Ok(CString::new([name.as_bytes(), b"=", value.as_bytes()].concat())?)
+        })
+        .collect()
+}
+
+fn execute(program: &OwnedFd, arguments: &[CString], environment: &[CString]) -> io::Error {
+    let pointers = |strings: &[CString]| -> Vec<*const c_char> {
+        strings.iter().map(|string| string.as_ptr()).chain([ptr::null()]).collect()
+    };
+    let (arguments, environment) = (pointers(arguments), pointers(environment));
+    // SAFETY: both arrays end in a null pointer, and point to C strings that outlive the call.
+    unsafe { libc::fexecve(program.as_raw_fd(), arguments.as_ptr(), environment.as_ptr()) };
+    io::Error::last_os_error()
+}

@@ -1,0 +1,22 @@
+//! Platforms without a sandbox: every control is unavailable, and nothing runs.
+
+use std::env::consts::{ARCH, OS};
+
+use arbitraitor_core::{
+    Error, Fault,
+    execution::{Confinement, Controls, Execution, Launch},
+};
+
+pub fn probe(_: &Confinement) -> Controls {
+    Controls::default()
+}
+
+pub fn run(_: &Launch<'_>) -> Result<Execution, Error> {
+    Err(Error::Execution(Fault::new(
+        "platform_unsupported",
+        format_args!("there is no sandbox for {OS} on {ARCH}"),
+        "Run it on x86_64 or aarch64 Linux, or save it with `arbitraitor fetch`.",
+    )))
+}
+
+pub fn enter_if_supervisor() {}
