@@ -89,7 +89,14 @@ impl Terminal {
         if let Some(line) = self.typed.pop_front().or(refused.then(Vec::new)) {
             self.leave_editing_to_the_person()?;
             let end_of_file = [modes.special_codes[SpecialCodeIndex::VEOF]];
-            write(&self.master, if line.is_empty() { &end_of_file } else { &line })?;
+            let wants_one_key = !modes.local_modes.contains(LocalModes::ICANON);
+            let input = match line.as_slice() {
+                [] => &end_of_file[..],
+                // After `read -n1`, the Enter would be left over to answer the next question.
+                [_, b'\n'] if wants_one_key => &line[..1],
+                line => line,
+            };
+            write(&self.master, input)?;
         }
         Ok(())
     }

@@ -3,24 +3,18 @@
 //! Only the supervisor's own unreaped children are ever signalled: their ids cannot have been
 //! reused. Each death hands it the next generation.
 
-use std::{fs, thread, time::Duration};
+use std::{fs, iter, thread, time::Duration};
 
 use arbitraitor_core::execution::Ending;
-use rustix::{
-    io::Errno,
-    process::{self, Pid, Signal, WaitId, WaitIdOptions, WaitOptions},
-};
+use rustix::process::{self, Pid, Signal, WaitId, WaitIdOptions, WaitOptions, WaitStatus};
 
 /// The most that `kernel.pid_max` can be.
 const PID_LIMIT: i32 = 1 << 22;
 
 /// Collects the children that have ended, and stops early to say so if `first` is one.
 pub fn reap(first: Pid) -> Option<Ending> {
-    // Bounded, so that a stream of dying orphans cannot hold off the time limit. Any that are
-    // left over wake the supervisor again, or are collected at the end.
-    let ended = |wait| std::iter::from_fn(move || process::wait(wait).ok().flatten()).take(1024);
     let own = process::waitpid(Some(first), WaitOptions::NOHANG).ok().flatten();
-    let (_, status) = own.or_else(|| ended(WaitOptions::NOHANG).find(|(pid, _)| *pid == first))?;
+    let (_, status) = own.or_else(|| collect_ended().find(|(pid, _)| *pid == first))?;
     let exited = status.exit_status().map(|code| Ending::Exited { code });
     exited.or_else(|| status.terminating_signal().map(|signal| Ending::Signalled { signal }))
 }
@@ -33,8 +27,13 @@ pub fn kill_all() {
             kill_children(1..PID_LIMIT);
         }
         thread::sleep(Duration::from_millis(1));
-        while let Ok(Some(_)) = process::wait(WaitOptions::NOHANG) {}
+        collect_ended().for_each(drop);
     }
+}
+
+/// Bounded, so that a stream of dying orphans cannot keep the supervisor from its other work.
+fn collect_ended() -> impl Iterator<Item = (Pid, WaitStatus)> {
+    iter::from_fn(|| process::wait(WaitOptions::NOHANG).ok().flatten()).take(1024)
 }
 
 fn kill_children(candidates: impl Iterator<Item = i32>) -> usize {
@@ -55,5 +54,5 @@ fn listed() -> impl Iterator<Item = i32> {
 
 fn is_child(who: WaitId<'_>) -> bool {
     let just_look = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-    !matches!(process::waitid(who, just_look), Err(Errno::CHILD))
+    process::waitid(who, just_look).is_ok()
 }
