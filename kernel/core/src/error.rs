@@ -3,7 +3,7 @@
 use std::{fmt, io};
 
 /// Why an operation stopped. The variant fixes the exit code.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, Clone, thiserror::Error)]
 pub enum Error {
     /// The machine failed: a full disk, a closed pipe, a destination in the way.
     #[error("{0}")]

@@ -1,15 +1,51 @@
 //! Arbitraitor's trusted kernel: it decides, and the drivers act.
+//!
+//! Start at [`pipeline`], the one way from a source to a release. The drivers implement
+//! [`source::Remote`], [`plugins::Plugins`] and [`execution::Sandbox`]; the host implements
+//! [`pipeline::Person`].
 
 #![forbid(unsafe_code)]
 
+/// An ordered enum of plain words, spelt in `snake_case` in JSON, TOML and messages alike.
+macro_rules! words {
+    ($(#[$doc:meta])* $name:ident { $($word:ident),+ $(,)? }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize, strum::Display, strum::EnumString)]
+        #[derive(strum::IntoStaticStr, strum::VariantArray, strum::VariantNames)]
+        #[serde(rename_all = "snake_case")]
+        #[strum(serialize_all = "snake_case")]
+        #[allow(missing_docs, reason = "each word is its own description")]
+        pub enum $name { $($word),+ }
+    };
+}
+
+pub mod approval;
+mod content_type;
 mod digest;
 mod error;
 pub mod execution;
+pub mod files;
+pub mod finding;
+mod home;
+pub mod inspection;
+pub mod pipeline;
+pub mod plan;
+pub mod plugins;
+pub mod policy;
+pub mod receipt;
+mod release;
+pub mod settings;
+pub mod signing;
 pub mod source;
+pub mod store;
 pub mod text;
+pub mod units;
 
+pub use content_type::ContentType;
 pub use digest::{Digest, Hasher, InvalidDigest};
 pub use error::{Error, Fault, IoContext};
+pub use home::Home;
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

@@ -1,0 +1,55 @@
+//! The gate's state: its folder, store and key, and whose signatures it accepts.
+
+use std::path::{Path, PathBuf};
+
+use crate::{
+    Error,
+    files::PrivateDir,
+    signing::{Key, Kind, PublicKey, Unverified, Verified},
+    store::Store,
+};
+
+/// One user's state.
+pub struct Home {
+    pub(crate) dir: PrivateDir,
+    pub(crate) store: Store,
+    pub(crate) key: Key,
+    trusted: Vec<PublicKey>,
+}
+
+impl Home {
+    /// Opens the state, making it on first use. The user's own key is always trusted.
+    pub fn open(path: &Path, store: &Path, trusted: &[PublicKey]) -> Result<Self, Error> {
+        let dir = PrivateDir::open(path)?;
+        let key = Key::open(&dir)?;
+        let trusted = [&[key.public()], trusted].concat();
+        Ok(Self { dir, store: Store::open(store)?, key, trusted })
+    }
+
+    /// The state folder.
+    pub fn dir(&self) -> &PrivateDir {
+        &self.dir
+    }
+
+    /// The store.
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// The public half of the user's key.
+    pub fn public_key(&self) -> PublicKey {
+        self.key.public()
+    }
+
+    /// Reads a document that a trusted key signed.
+    pub fn read_signed(&self, kind: Kind, path: &Path) -> Result<Verified, Error> {
+        Unverified::read(kind, path)?.verify(&self.trusted)
+    }
+
+    /// The folders that no run may read and no release may write.
+    pub(crate) fn private_paths(&self) -> Vec<PathBuf> {
+        [self.dir.path(), self.store.path()]
+            .map(|path| path.canonicalize().unwrap_or_else(|_| path.to_owned()))
+            .into()
+    }
+}

@@ -1,0 +1,121 @@
+//! The few findings that come from the gate itself: about the type, and about the way it came.
+
+use crate::{
+    ContentType,
+    finding::{Category, Confidence, Finding, Severity},
+    source::Transport,
+};
+
+/// One of the gate's own findings.
+pub struct Kind {
+    /// Its stable id.
+    pub id: &'static str,
+    category: Category,
+    severity: Severity,
+    title: &'static str,
+    /// What `explain` says.
+    pub explanation: &'static str,
+}
+
+/// All of them.
+pub const KINDS: [&Kind; 6] =
+    [&UNCOVERED, &WEB_PAGE, &PLAIN_HTTP, &OTHER_HOST, &RAW_ADDRESS, &UNPROVEN_END];
+
+const UNCOVERED: Kind = Kind {
+    id: "gate:no-detector",
+    category: Category::Content,
+    severity: Severity::Informational,
+    title: "Is of a type that no detector covers",
+    explanation: "No active detector understands this type, so a pass says nothing about what \
+        the artifact does. Pin it with --sha256 if you know which bytes to expect.",
+};
+
+const WEB_PAGE: Kind = Kind {
+    id: "gate:web-page",
+    category: Category::Content,
+    severity: Severity::Medium,
+    title: "Is a web page, not a script or a download",
+    explanation: "The bytes are HTML, though the name does not say so. That is usually an error \
+        page, a login page or a file viewer in place of the file. Use the file's raw address, or \
+        pass --expected-type html if you want the page.",
+};
+
+const PLAIN_HTTP: Kind = Kind {
+    id: "gate:plain-http",
+    category: Category::Network,
+    severity: Severity::Low,
+    title: "Came over plain HTTP",
+    explanation: "At least one request was not encrypted, so anyone on the path could have \
+        chosen the bytes. Use HTTPS, or pin the digest with --sha256.",
+};
+
+const OTHER_HOST: Kind = Kind {
+    id: "gate:redirected",
+    category: Category::Network,
+    severity: Severity::Informational,
+    title: "Came from another host than the one named",
+    explanation: "A redirect led to another host. Download sites do this all the time; check \
+        that the final host is one that you expect. Your credentials were not sent to it.",
+};
+
+const RAW_ADDRESS: Kind = Kind {
+    id: "gate:redirected-to-address",
+    category: Category::Network,
+    severity: Severity::Low,
+    title: "Came from a bare IP address after a redirect",
+    explanation: "A redirect led to a numeric address in place of a name, which publishers \
+        seldom do. Check who runs it.",
+};
+
+const UNPROVEN_END: Kind = Kind {
+    id: "gate:unproven-end",
+    category: Category::Network,
+    severity: Severity::Low,
+    title: "May have been cut short",
+    explanation: "The server stated no length and ended the body by closing a plain \
+        connection, so a complete download looks the same as an interrupted one. Pin the digest \
+        with --sha256.",
+};
+
+impl Kind {
+    fn finding(&self, description: impl Into<String>) -> Finding {
+        Finding {
+            id: self.id.into(),
+            detector: "gate".into(),
+            category: self.category,
+            severity: self.severity,
+            confidence: Confidence::High,
+            title: self.title.into(),
+            description: description.into().into(),
+            location: None,
+            evidence: None,
+            within: Vec::new(),
+        }
+    }
+}
+
+pub(super) fn uncovered(content_type: ContentType) -> Finding {
+    UNCOVERED.finding(content_type.media_type())
+}
+
+pub(crate) fn web_page() -> Finding {
+    WEB_PAGE.finding("often an error page, a login page or a file viewer")
+}
+
+pub(crate) fn of_transport(transport: &Transport) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if let Some(hop) = transport.hops.iter().find(|hop| hop.tls.is_none()) {
+        findings.push(PLAIN_HTTP.finding(hop.url.raw()));
+    }
+    if let [first, .., last] = transport.hops.as_slice()
+        && first.host != last.host
+    {
+        let is_address = last.host.raw().trim_matches(['[', ']']).parse::<std::net::IpAddr>();
+        let kind = if is_address.is_ok() { RAW_ADDRESS } else { OTHER_HOST };
+        findings.push(kind.finding(last.host.raw()));
+    }
+    if !transport.end_verified {
+        findings.push(UNPROVEN_END.finding("the server stated no length"));
+    }
+    findings
+}

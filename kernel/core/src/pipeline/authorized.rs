@@ -1,0 +1,289 @@
+//! Fourth state: there is an exact plan, and whoever had to allow it has.
+
+use std::{io::IsTerminal as _, path::PathBuf, time::Duration};
+
+use jiff::Timestamp;
+
+use super::{Decided, Job, Output, Question, Stored, Topic};
+use crate::{
+    Error, Fault,
+    approval::{Approval, Authorization, LIFETIME, Method, Presented},
+    plan::{
+        DestinationSpec, Plan, PreparedRun, Proposal, ReleaseMode, Risk, Term, Tier,
+        check_signable, path_text,
+    },
+    release::{Destination, Replace},
+    signing::{self, FORMAT_VERSION, Kind},
+    store::Object,
+    text::is_printable,
+};
+
+/// The most that is checked, and so released, when standard output is a terminal.
+const MAX_ON_TERMINAL: usize = 1 << 20;
+
+/// Proof of authorisation, which the store demands before it gives up any bytes.
+pub(crate) struct Permit(());
+
+#[cfg(test)]
+impl Permit {
+    pub(crate) const FOR_TESTS: Self = Self(());
+}
+
+pub(super) struct Authorized {
+    permit: Permit,
+    decided: Decided,
+    planned: Planned,
+    log: Option<Destination>,
+}
+
+/// Where consent is to come from.
+pub(super) enum Consent {
+    AskIfNeeded { pass_only: bool },
+    Presented(Box<Presented>),
+}
+
+impl From<Presented> for Consent {
+    fn from(presented: Presented) -> Self {
+        Self::Presented(Box::new(presented))
+    }
+}
+
+/// A plan, with the open handles that it describes.
+struct Planned {
+    plan: Plan,
+    risk: Risk,
+    target: Target,
+}
+
+pub(super) enum Target {
+    Stdout,
+    File(Destination),
+    Run(Box<PreparedRun>),
+}
+
+impl Authorized {
+    pub fn new(
+        job: &mut Job,
+        decided: Decided,
+        proposal: &Proposal,
+        consent: Consent,
+        output: &Output,
+    ) -> Result<Self, Error> {
+        job.gate.person.report(&job.receipt);
+        let log = output.log.as_ref().map(|(path, replace)| job.open_output(path, *replace));
+        let log = log.transpose()?;
+        let (planned, authorization) = match consent {
+            Consent::Presented(presented) => {
+                let planned = Planned::new(job, &decided, proposal, presented.term())?;
+                presented.check_covers(&planned.plan, decided.verdict())?;
+                decided.check_releasable()?;
+                check_output(&decided, proposal, output)?;
+                (planned, presented.redeem(job.gate.home, &job.gate.settings.revoked)?)
+            }
+            Consent::AskIfNeeded { pass_only } => {
+                if pass_only { decided.check_passed() } else { decided.check_releasable() }?;
+                check_output(&decided, proposal, output)?;
+                let (planned, method) = ask(job, &decided, proposal, Asking::IfNeeded)?;
+                (planned, Authorization { method, approval_id: None, approver_key: None })
+            }
+        };
+        job.receipt.authorization = Some(authorization);
+        // Nothing leaves unless it is on record, so not even `kill -9` hides a release.
+        job.record()?;
+        Ok(Self { permit: Permit(()), decided, planned, log })
+    }
+
+    pub fn permit(&self) -> &Permit {
+        &self.permit
+    }
+
+    pub fn stored(&self) -> &Stored {
+        self.decided.inspected().stored()
+    }
+
+    pub fn plan(&self) -> &Plan {
+        &self.planned.plan
+    }
+
+    pub fn target(&self) -> &Target {
+        &self.planned.target
+    }
+
+    pub fn log(&self) -> Option<&Destination> {
+        self.log.as_ref()
+    }
+}
+
+/// Asks the person, and writes their consent to a signed file, whose path it returns.
+pub(super) fn issue(
+    job: &mut Job,
+    decided: Decided,
+    proposal: Proposal,
+    standing: Option<Duration>,
+    path: Option<PathBuf>,
+) -> Result<PathBuf, Error> {
+    let home = job.gate.home;
+    job.gate.person.report(&job.receipt);
+    decided.check_releasable()?;
+    let replace = Replace::Document(Kind::Approval);
+    let mut destination = match path {
+        Some(path) => Destination::open(&path, replace, &home.private_paths())?,
+        None => {
+            let folder = home.dir.child("approvals/issued")?;
+            Destination::open(
+                &folder.path().join(format!("{}.json", job.receipt.id)),
+                replace,
+                &[],
+            )?
+        }
+    };
+    job.refuse_receipt_path(&destination)?;
+    let (Planned { plan, .. }, method) =
+        ask(job, &decided, &proposal, Asking::Always { standing })?;
+
+    let stored = decided.inspected().stored();
+    home.store.hold(stored.object(), plan.expiry)?;
+    job.receipt.authorization = Some(Authorization {
+        method,
+        approval_id: Some(plan.nonce.as_str().into()),
+        approver_key: Some(home.key.public().id()),
+    });
+    job.record()?;
+    let approval = Approval {
+        format_version: FORMAT_VERSION,
+        id: plan.nonce.clone(),
+        standing: standing.is_some(),
+        plan_digest: plan.digest(),
+        plan,
+        verdict: decided.verdict(),
+        approver_uid: job.receipt.uid,
+        method,
+        issued_at: Timestamp::now(),
+        proposal,
+        source: job.receipt.source.clone(),
+        origin: stored.origin().clone(),
+    };
+    destination.write(&signing::seal(Kind::Approval, &approval, &home.key))?;
+    Ok(destination.path().to_owned())
+}
+
+#[derive(Clone, Copy)]
+enum Asking {
+    IfNeeded,
+    Always { standing: Option<Duration> },
+}
+
+fn ask(
+    job: &mut Job,
+    decided: &Decided,
+    proposal: &Proposal,
+    asking: Asking,
+) -> Result<(Planned, Method), Error> {
+    let standing = match asking {
+        Asking::IfNeeded => None,
+        Asking::Always { standing } => standing,
+    };
+    loop {
+        let term = Term::lasting(standing.unwrap_or(LIFETIME))?;
+        let planned = Planned::new(job, decided, proposal, term)?;
+        let Planned { plan, risk, .. } = &planned;
+        let why = match (risk.unwaived(), asking) {
+            (Some(reason), _) => reason.text.raw(),
+            (None, Asking::IfNeeded) => return Ok((planned, Method::NotNeeded)),
+            (None, Asking::Always { .. }) => "`approve` always asks",
+        };
+        let question = Question {
+            receipt: &job.receipt,
+            topic: Topic::Plan { plan, risk, standing: standing.is_some() },
+            digest: plan.digest(),
+            needs_digest: risk.tier >= Tier::High,
+        };
+        let method = question.put(job.gate.person, why)?;
+        // Someone who read for longer than the plan lasts is asked again, about a fresh one.
+        if standing.is_some() || Timestamp::now() < plan.expiry {
+            return Ok((planned, method));
+        }
+    }
+}
+
+impl Planned {
+    fn new(
+        job: &mut Job,
+        decided: &Decided,
+        proposal: &Proposal,
+        term: Term,
+    ) -> Result<Self, Error> {
+        let (gate, inspected) = (job.gate, decided.inspected());
+        let stored = inspected.stored();
+        let mut plan =
+            Plan::new(stored.object().digest(), gate.policy.digest(), inspected.detectors(), term);
+        let mut native_flag = false;
+        let target = match (proposal, job.destination(proposal)?) {
+            (Proposal::Execute(options), _) => {
+                native_flag = options.native;
+                let (settings, hidden) = (&gate.settings.run, gate.home.private_paths());
+                let run = PreparedRun::new(
+                    &mut plan,
+                    stored.head(),
+                    options,
+                    settings,
+                    gate.sandbox,
+                    hidden,
+                )?;
+                Target::Run(Box::new(run))
+            }
+            _ if inspected.is_stray_page() => {
+                return Err(Error::Content(Fault::new(
+                    "web_page",
+                    "this is an HTML page, and nothing says that you wanted one",
+                    "Use the file's raw address, or pass --expected-type html.",
+                )));
+            }
+            (_, Some(destination)) => {
+                plan.release_mode = ReleaseMode::File;
+                plan.release_destination = Some(DestinationSpec {
+                    path: path_text(destination.path())?,
+                    replaces: destination.existing(),
+                });
+                Target::File(destination)
+            }
+            (_, None) => Target::Stdout,
+        };
+        check_signable(&(&plan, proposal))?;
+        let risk = Risk::of(&plan, decided.verdict(), gate.policy, native_flag)?;
+        job.receipt.plan = Some(plan.clone());
+        job.receipt.plan_digest = Some(plan.digest());
+        job.receipt.risk = Some(risk.clone());
+        Ok(Self { plan, risk, target })
+    }
+}
+
+/// Refuses an output that cannot take the release, before any consent is used up.
+fn check_output(decided: &Decided, proposal: &Proposal, output: &Output) -> Result<(), Error> {
+    let object = decided.inspected().stored().object();
+    let (cause, remedy) = match (proposal, output.stdout) {
+        (Proposal::Stdout | Proposal::File { .. }, _) if output.log.is_some() => {
+            ("--output takes what a run prints, and this plan runs nothing", "Leave it out.")
+        }
+        (Proposal::Stdout, None) => (
+            "the artifact and the JSON cannot share standard output",
+            "Use --receipt FILE for the JSON.",
+        ),
+        // The bytes must go out exactly, so they cannot be escaped on the way.
+        (Proposal::Stdout, Some(stdout)) if stdout.is_terminal() && !is_plain_text(object) => (
+            "the artifact is not short, plain text, and a terminal might act on it",
+            "Save it with -o FILE, or pipe it to a program.",
+        ),
+        _ => return Ok(()),
+    };
+    Err(Error::Usage(Fault::new("unfit_output", cause, remedy)))
+}
+
+fn is_plain_text(object: &Object) -> bool {
+    let bytes = object.content().read(0, MAX_ON_TERMINAL).ok();
+    let text = bytes.and_then(|bytes| String::from_utf8(bytes).ok());
+    text.is_some_and(|text| {
+        text.len() as u64 == object.size()
+            && text.lines().flat_map(str::chars).all(|c| c == '\t' || is_printable(c))
+    })
+}

@@ -1,0 +1,125 @@
+//! Third state: policy has given a verdict.
+
+use super::{Inspected, Job, Question, Topic};
+use crate::{
+    Error, Fault,
+    policy::{Context, Purpose, Verdict},
+    receipt::Receipt,
+    signing::canonical_digest,
+};
+
+pub(super) struct Decided {
+    inspected: Inspected,
+    verdict: Verdict,
+    /// Why no approval could release it, if that is so.
+    refusal: Option<Error>,
+}
+
+impl Decided {
+    pub fn new(job: &mut Job, inspected: Inspected, purpose: Purpose) -> Result<Self, Error> {
+        let (stored, inspection) = (inspected.stored(), inspected.inspection());
+        let hops = stored.origin().transport.iter().flat_map(|transport| &transport.hops);
+        let context = Context {
+            purpose,
+            source: stored.origin().kind,
+            hosts: hops.map(|hop| hop.host.raw().to_owned()).collect(),
+            content_type: stored.content_type(),
+            digest: stored.object().digest(),
+            pinned: stored.origin().expected_digest.is_some(),
+            size: stored.object().size(),
+        };
+        confirm_override(job, &job.gate.policy.loosenings(&inspection.findings, &context))?;
+
+        let decision = job.gate.policy.decide(&inspection.findings, &context);
+        let mut verdict = Verdict::from(decision.action);
+        let mut deciding_rule = decision.trace.first().map(|step| step.rule.clone());
+        // No rule can speak for a check that did not finish.
+        if !inspection.incomplete.is_empty() && verdict < Verdict::Incomplete {
+            (verdict, deciding_rule) = (Verdict::Incomplete, None);
+        }
+        tracing::info!("verdict: {verdict}");
+        job.receipt.verdict = Some(verdict);
+        job.receipt.deciding_rule = deciding_rule;
+        job.receipt.policy_trace = decision.trace;
+        Ok(Self { inspected, verdict, refusal: refuse_unapprovable(&job.receipt).err() })
+    }
+
+    pub fn inspected(&self) -> &Inspected {
+        &self.inspected
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.verdict
+    }
+
+    /// Fails on block and incomplete.
+    pub fn check_releasable(&self) -> Result<(), Error> {
+        self.refusal.clone().map_or(Ok(()), Err)
+    }
+
+    /// Fails on anything but a pass.
+    pub fn check_passed(&self) -> Result<(), Error> {
+        self.check_releasable()?;
+        let fault = Fault::new(
+            "not_a_pass",
+            format_args!("the verdict is {}, and only a pass is released here", self.verdict),
+            "Read the report; `arbitraitor fetch` or `run` can take it further.",
+        );
+        match self.verdict {
+            Verdict::Pass => Ok(()),
+            Verdict::Warn => Err(Error::Warned(fault)),
+            _ => Err(Error::NeedsApproval(fault)),
+        }
+    }
+
+    /// The exit code of a look, which goes by the verdict.
+    pub fn exit_code(&self) -> u8 {
+        self.check_passed().map_or_else(|error| error.exit_code(), |()| 0)
+    }
+}
+
+/// Fails if the receipt's verdict is one that nobody can approve.
+pub(super) fn refuse_unapprovable(receipt: &Receipt) -> Result<(), Error> {
+    let rule = receipt.deciding_rule.clone().unwrap_or_default();
+    match (receipt.verdict, receipt.inspection.refusal()) {
+        (Some(Verdict::Block), _) => Err(Error::Blocked(Fault::new(
+            "blocked",
+            format_args!("blocked by policy (`{rule}`), which no approval can lift"),
+            format_args!("See the evidence with `arbitraitor explain {}`.", receipt.id),
+        ))),
+        (_, Some(incomplete)) => Err(incomplete),
+        (Some(Verdict::Pass | Verdict::Warn | Verdict::Prompt), None) => Ok(()),
+        (Some(Verdict::Incomplete) | None, None) => Err(Error::Invariant(Fault::new(
+            "no_verdict",
+            "the verdict does not follow from the inspection",
+            "Report this as a bug, with the receipt.",
+        ))),
+    }
+}
+
+fn confirm_override(job: &mut Job, loosenings: &[String]) -> Result<(), Error> {
+    if loosenings.is_empty() {
+        return Ok(());
+    }
+    if !job.audit_override {
+        return Err(Error::Usage(Fault::new(
+            "policy_loosened",
+            format_args!("--policy is looser than your own policy: {}", loosenings.join("; ")),
+            "Add --audit-override, and confirm it at the terminal.",
+        )));
+    }
+    let receipt = &job.receipt;
+    let question = Question {
+        receipt,
+        topic: Topic::Override(loosenings),
+        digest: canonical_digest(&(
+            &receipt.id,
+            receipt.artifact_digest,
+            receipt.policy_snapshot_digest,
+        )),
+        needs_digest: false,
+    };
+    question.put(job.gate.person, "it loosens the policy")?;
+    job.receipt.audit_override = loosenings.iter().map(|text| text.as_str().into()).collect();
+    Ok(())
+}

@@ -1,0 +1,85 @@
+//! The person at the terminal. The host shows and reads; the kernel judges the answer.
+
+use crate::{
+    Digest, Error, Fault,
+    approval::Method,
+    plan::{Plan, Risk},
+    receipt::Receipt,
+};
+
+/// Whoever is watching.
+pub trait Person {
+    /// Some of a download has arrived.
+    fn progress(&self, received: u64, total: Option<u64>);
+
+    /// There is a verdict, and a release or a question may follow.
+    fn report(&self, receipt: &Receipt);
+
+    /// Whether the user lets the gate use a terminal.
+    fn is_present(&self) -> bool;
+
+    /// Shows the question on the controlling terminal, and returns the line typed there.
+    /// `None` if nobody can be asked.
+    fn ask(&self, question: &Question<'_>) -> Option<String>;
+}
+
+/// A request for consent.
+pub struct Question<'a> {
+    /// All that is known so far.
+    pub receipt: &'a Receipt,
+    /// What consent would mean.
+    pub topic: Topic<'a>,
+    /// Identifies exactly that. Its first 12 digits always approve.
+    pub digest: Digest,
+    /// Whether nothing but those digits will do.
+    pub needs_digest: bool,
+}
+
+/// What a question is about.
+pub enum Topic<'a> {
+    /// A release.
+    Plan {
+        /// The release.
+        plan: &'a Plan,
+        /// What it asks for.
+        risk: &'a Risk,
+        /// Whether consent could be used any number of times.
+        standing: bool,
+    },
+    /// Loosening the policy in these ways.
+    Override(&'a [String]),
+}
+
+impl Question<'_> {
+    /// Asks, and returns how consent was given. `why` says what needed it.
+    pub(super) fn put(&self, person: &dyn Person, why: &str) -> Result<Method, Error> {
+        let Some(answer) = person.ask(self) else {
+            let cause = format_args!("this needs approval ({why}), and nobody was asked");
+            return Err(Error::NeedsApproval(match self.topic {
+                Topic::Plan { .. } => {
+                    Fault::new("needs_approval", cause, "Have a person approve it at a terminal.")
+                }
+                Topic::Override(_) => Fault::new(
+                    "needs_confirmation",
+                    cause,
+                    "Run this at a terminal, or put the policy in your own configuration.",
+                ),
+            }));
+        };
+        let answer = answer.trim().to_ascii_lowercase();
+        let digits = answer.strip_prefix("sha256:").unwrap_or(&answer);
+        let said_yes = matches!(answer.as_str(), "y" | "yes");
+        if digits.len() >= 12 && self.digest.hex().starts_with(digits) {
+            return Ok(Method::TerminalDigest);
+        }
+        if said_yes && !self.needs_digest {
+            return Ok(Method::TerminalYes);
+        }
+        let cause = match answer.as_str() {
+            "" | "n" | "no" => "you declined",
+            _ if self.needs_digest => "that was not the start of the plan's digest",
+            _ => "that was not a yes",
+        };
+        Err(Error::Declined(Fault::new("declined", cause, "Nothing was released.")))
+    }
+}

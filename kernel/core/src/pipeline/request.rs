@@ -1,0 +1,98 @@
+//! What a host can ask of the gate.
+
+use std::{fs::File, path::PathBuf, time::Duration};
+
+use crate::{
+    ContentType, Digest, inspection::Scope, plan::Proposal, receipt::Operation, source::Remote,
+};
+
+/// One operation.
+pub struct Request<'a> {
+    /// The command's name, for the receipt.
+    pub operation: Operation,
+    /// What to do.
+    pub task: Task<'a>,
+    /// How far to inspect.
+    pub scope: Scope,
+    /// Whether the user means to loosen the policy. A person must still confirm it.
+    pub audit_override: bool,
+    /// Where to put a copy of the receipt.
+    pub receipt_copy: Option<PathBuf>,
+}
+
+/// What to do.
+pub enum Task<'a> {
+    /// Reach a verdict, and release nothing.
+    Look {
+        /// The artifact.
+        source: Source<'a>,
+        /// What it must be.
+        expect: Expectations,
+    },
+    /// Reach a verdict, and release if it and the person allow.
+    Release {
+        /// The artifact.
+        source: Source<'a>,
+        /// What it must be.
+        expect: Expectations,
+        /// The release.
+        proposal: Proposal,
+        /// An approval to present in place of asking.
+        approval: Option<PathBuf>,
+        /// Whether anything but a pass is refused, unasked.
+        pass_only: bool,
+        /// Where the product goes.
+        output: Output<'a>,
+    },
+    /// Ask the person, and sign their consent for later.
+    Approve {
+        /// The receipt of an earlier look at the artifact.
+        receipt: PathBuf,
+        /// The release to consent to.
+        proposal: Proposal,
+        /// For a standing grant, how long it lasts.
+        standing: Option<Duration>,
+        /// Where to write the approval. Otherwise it goes in the state folder.
+        path: Option<PathBuf>,
+    },
+    /// Do what an approval says, from the stored bytes.
+    Execute {
+        /// The approval.
+        approval: PathBuf,
+        /// Refuse unless the approval grants the network.
+        needs_network: bool,
+        /// Where the product goes.
+        output: Output<'a>,
+    },
+}
+
+/// Where an artifact is.
+pub enum Source<'a> {
+    /// On a server.
+    Remote(Box<dyn Remote + 'a>),
+    /// In a file or pipe with this name.
+    File(PathBuf),
+    /// On this descriptor.
+    Stdin(File),
+}
+
+/// What the user says about an artifact.
+#[derive(Debug, Clone, Default)]
+pub struct Expectations {
+    /// Digests that it must have: the user's and the project's.
+    pub digests: Vec<Digest>,
+    /// The type that it must be.
+    pub content_type: Option<ContentType>,
+    /// A type whose detectors run as well.
+    pub also_as: Option<ContentType>,
+}
+
+/// Where a release's product goes.
+pub struct Output<'a> {
+    /// Standard output; absent when the host needs it for something else.
+    pub stdout: Option<&'a File>,
+    /// Takes what a run prints when there is neither `stdout` nor `log`.
+    pub stderr: &'a File,
+    /// A file for what a run prints, and whether it may replace one.
+    pub log: Option<(PathBuf, bool)>,
+}

@@ -1,0 +1,203 @@
+//! First state: the artifact is in the store, whole, and is what the user said to expect.
+
+use std::{
+    fs::File,
+    io::{ErrorKind, Read as _},
+    time::Instant,
+};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use super::{Expectations, Job, Person, Source, decided};
+use crate::{
+    ContentType, Digest, Error, Fault, IoContext,
+    approval::Presented,
+    content_type::HEAD,
+    receipt::{Origin, Receipt, SourceKind},
+    release::marks,
+    source::{Sink, Transport},
+    store::{Intake, Object},
+    text::Untrusted,
+};
+
+pub(super) struct Stored {
+    object: Object,
+    head: Vec<u8>,
+    content_type: ContentType,
+    origin: Origin,
+}
+
+impl Stored {
+    /// Reads the source, once.
+    pub fn retrieve(job: &mut Job, source: Source, expect: Expectations) -> Result<Self, Error> {
+        let (kind, name) = match &source {
+            Source::Remote(remote) => (SourceKind::Url, remote.redacted_url()),
+            Source::File(path) => {
+                (SourceKind::File, std::path::absolute(path).as_deref().unwrap_or(path).into())
+            }
+            Source::Stdin(_) => (SourceKind::Stdin, "-".into()),
+        };
+        job.receipt.source = name.clone();
+        let origin = job.receipt.origin.insert(Origin {
+            kind,
+            transport: None,
+            marks: Default::default(),
+            expected_digest: expect.digests.first().copied(),
+            expected_type: expect.content_type,
+            also_inspected_as: expect.also_as,
+        });
+        let mut intake = job.gate.home.store.intake(job.gate.settings.max_bytes)?;
+        match source {
+            Source::Remote(remote) => {
+                let mut sink =
+                    Watched { intake: &mut intake, person: job.gate.person, total: None };
+                remote.retrieve(&mut sink, origin.transport.insert(Transport::default()))?;
+            }
+            Source::File(path) => {
+                let file = File::open(path).map_err(|error| unreadable(&name, &error))?;
+                origin.marks = marks::read(&file);
+                copy(file, &name, &mut intake, job.scope.deadline)?;
+            }
+            Source::Stdin(file) => {
+                origin.marks = marks::read(&file);
+                copy(file, &"standard input".into(), &mut intake, job.scope.deadline)?;
+            }
+        }
+        if intake.size() == 0 && !expect.digests.contains(&Digest::of([])) {
+            return Err(Error::Retrieval(Fault::new(
+                "empty",
+                "the source is empty",
+                "Check the address or path, and that whatever produced it did not fail.",
+            )));
+        }
+        let origin = origin.clone();
+        let stored = Self::new(job, intake.commit()?, origin)?;
+        stored.check(&expect)?;
+        Ok(stored)
+    }
+
+    /// The bytes that an earlier operation judged.
+    pub fn from_receipt(job: &mut Job, earlier: Receipt) -> Result<Self, Error> {
+        job.receipt.source = earlier.source.clone();
+        let (Some(digest), Some(origin), Some(_)) =
+            (earlier.artifact_digest, earlier.origin.clone(), earlier.verdict)
+        else {
+            return Err(Error::Trust(Fault::new(
+                "nothing_to_approve",
+                "that receipt's operation ended before a verdict, so there is nothing to approve",
+                "See why with `arbitraitor explain`, then inspect the source again.",
+            )));
+        };
+        decided::refuse_unapprovable(&earlier)?;
+        Self::new(job, job.gate.home.store.lease(digest)?, origin)
+    }
+
+    /// The bytes that a person approved.
+    pub fn from_approval(job: &mut Job, presented: &Presented) -> Result<Self, Error> {
+        let approval = presented.approval();
+        let object = job.gate.home.store.lease(approval.plan.artifact_digest)?;
+        Self::new(job, object, approval.origin.clone())
+    }
+
+    pub fn object(&self) -> &Object {
+        &self.object
+    }
+
+    pub fn head(&self) -> &[u8] {
+        &self.head
+    }
+
+    pub fn content_type(&self) -> ContentType {
+        self.content_type
+    }
+
+    pub fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    fn new(job: &mut Job, object: Object, origin: Origin) -> Result<Self, Error> {
+        let head = object.content().read(0, HEAD).cannot("read the stored artifact")?;
+        let content_type = ContentType::sniff(&head);
+        tracing::info!("stored {} ({content_type}, {} bytes)", object.digest(), object.size());
+        job.receipt.origin = Some(origin.clone());
+        job.receipt.artifact_digest = Some(object.digest());
+        job.receipt.content_type = Some(content_type);
+        job.receipt.size_bytes = Some(object.size());
+        Ok(Self { object, head, content_type, origin })
+    }
+
+    fn check(&self, expect: &Expectations) -> Result<(), Error> {
+        let digest = self.object.digest();
+        if let Some(expected) = expect.digests.iter().find(|expected| **expected != digest) {
+            return Err(Error::Trust(Fault::new(
+                "digest_mismatch",
+                format_args!("the digest is {digest}, and {expected} was expected"),
+                "The bytes have changed. Find out why before you update the pinned digest.",
+            )));
+        }
+        match expect.content_type {
+            Some(expected) if expected != self.content_type => Err(Error::Content(Fault::new(
+                "type_mismatch",
+                format_args!("the type is {}, and {expected} was expected", self.content_type),
+                "Check the address, or change --expected-type.",
+            ))),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Tells the person how a download is getting on.
+struct Watched<'a, 's> {
+    intake: &'a mut Intake<'s>,
+    person: &'a dyn Person,
+    total: Option<u64>,
+}
+
+impl Sink for Watched<'_, '_> {
+    fn announce(&mut self, length: u64) -> Result<(), Error> {
+        self.total = Some(length);
+        self.intake.announce(length)
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        self.intake.write(bytes)?;
+        self.person.progress(self.intake.size(), self.total);
+        Ok(())
+    }
+}
+
+fn copy(
+    mut file: File,
+    name: &Untrusted,
+    intake: &mut Intake,
+    deadline: Option<Instant>,
+) -> Result<(), Error> {
+    intake.announce(file.metadata().map_or(0, |metadata| metadata.len()))?;
+    let mut buffer = vec![0; 256 << 10];
+    loop {
+        if deadline.is_some_and(|deadline| !readable_by(&file, deadline)) {
+            let cause = format_args!("{name} did not end in the time allowed");
+            return Err(Error::Retrieval(Fault::new("deadline", cause, "Raise --timeout.")));
+        }
+        match file.read(&mut buffer) {
+            Ok(0) => return Ok(()),
+            Ok(length) => intake.write(&buffer[..length])?,
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error) => return Err(unreadable(name, &error)),
+        }
+    }
+}
+
+fn readable_by(file: &File, deadline: Instant) -> bool {
+    let left = deadline.checked_duration_since(Instant::now());
+    left.and_then(|left| Timespec::try_from(left).ok())
+        .is_some_and(|left| poll(&mut [PollFd::new(file, PollFlags::IN)], Some(&left)) != Ok(0))
+}
+
+fn unreadable(name: &Untrusted, error: &std::io::Error) -> Error {
+    Error::Retrieval(Fault::new(
+        "unreadable_source",
+        format_args!("cannot read {name}: {error}"),
+        "Name a readable file, an address that starts with https://, or - for standard input.",
+    ))
+}

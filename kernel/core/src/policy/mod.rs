@@ -1,0 +1,212 @@
+//! Turns findings and context into a verdict, and says which rule decided.
+
+mod parse;
+mod rule;
+
+use std::collections::BTreeMap;
+
+pub use rule::{Context, Purpose, Rule};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Digest,
+    finding::{Finding, Severity},
+    signing::canonical_digest,
+    text::Untrusted,
+};
+
+words! {
+    /// The answer about an artifact, best first.
+    Verdict { Pass, Warn, Prompt, Incomplete, Block }
+}
+
+words! {
+    /// What a rule or threshold can ask for. Only a failed check makes a verdict incomplete.
+    Action { Pass, Warn, Prompt, Block }
+}
+
+words! {
+    /// Something that a release may want beyond the usual.
+    Gate { Native, NetworkInMediated, Replace }
+}
+
+words! {
+    /// How a gate stands, loosest first: written `true`, `false` and `"never"`.
+    Stance { Allow, Ask, Never }
+}
+
+impl From<Action> for Verdict {
+    fn from(action: Action) -> Self {
+        match action {
+            Action::Pass => Self::Pass,
+            Action::Warn => Self::Warn,
+            Action::Prompt => Self::Prompt,
+            Action::Block => Self::Block,
+        }
+    }
+}
+
+/// What one file says, or several laid over each other.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Layer {
+    thresholds: BTreeMap<Severity, Action>,
+    gates: BTreeMap<Gate, Stance>,
+    rules: Vec<Rule>,
+}
+
+impl Layer {
+    /// The built-in policy.
+    pub fn defaults() -> Self {
+        Self {
+            thresholds: BTreeMap::from([
+                (Severity::Informational, Action::Pass),
+                (Severity::Low, Action::Pass),
+                (Severity::Medium, Action::Warn),
+                (Severity::High, Action::Prompt),
+                (Severity::Critical, Action::Block),
+            ]),
+            gates: BTreeMap::from([
+                (Gate::Native, Stance::Ask),
+                (Gate::NetworkInMediated, Stance::Ask),
+                (Gate::Replace, Stance::Allow),
+            ]),
+            rules: Vec::new(),
+        }
+    }
+
+    /// This layer with `upper` laid over it: its settings win, and its rules come first.
+    pub fn under(mut self, upper: Self) -> Self {
+        self.thresholds.extend(upper.thresholds);
+        self.gates.extend(upper.gates);
+        self.rules.splice(..0, upper.rules);
+        self
+    }
+
+    /// Its rules, in order.
+    pub fn rules(&self) -> &[Rule] {
+        &self.rules
+    }
+
+    /// The thresholds and gates that this sets lower than `base` does.
+    pub fn loosenings(&self, base: &Self) -> Vec<String> {
+        let thresholds = self.thresholds.iter().filter_map(|(severity, action)| {
+            let before = base.thresholds.get(severity).filter(|before| action < before)?;
+            Some(format!("`thresholds.{severity}` goes from {before} to {action}"))
+        });
+        let gates = self.gates.iter().filter_map(|(gate, stance)| {
+            let before = base.gates.get(gate).filter(|before| stance < before)?;
+            Some(format!("`gates.{gate}` goes from {before} to {stance}"))
+        });
+        thresholds.chain(gates).collect()
+    }
+
+    /// Judges each finding by its first matching rule, or else by its threshold; and the
+    /// artifact itself by the first matching rule that asks nothing about findings.
+    fn judge(&self, findings: &[Finding], context: &Context, host: Option<&str>) -> Vec<Step> {
+        let subjects = std::iter::once(None).chain(findings.iter().map(Some));
+        subjects
+            .filter_map(|finding| {
+                let rule = self.rules.iter().find(|rule| rule.matches(finding, context, host));
+                let (rule, action) = match rule {
+                    Some(rule) => (rule.id.clone(), rule.action),
+                    None => {
+                        let severity = finding?.severity;
+                        (format!("thresholds.{severity}"), *self.thresholds.get(&severity)?)
+                    }
+                };
+                Some(Step { rule: rule.into(), finding: finding.map(|f| f.id.clone()), action })
+            })
+            .collect()
+    }
+}
+
+/// The policy in force.
+#[derive(Debug, Clone)]
+pub struct Policy {
+    /// The defaults and the user's own files.
+    standing: Layer,
+    /// `standing`, under this invocation's `--policy` if there is one.
+    active: Layer,
+    /// The project's file. It is judged on its own and the worse verdict wins, so whatever it
+    /// says it cannot loosen anything.
+    project: Layer,
+}
+
+impl Policy {
+    /// Combines the user's standing policy, this invocation's, and the project's.
+    pub fn new(standing: Layer, invocation: Option<Layer>, project: Layer) -> Self {
+        let active = standing.clone().under(invocation.unwrap_or_default());
+        Self { standing, active, project }
+    }
+
+    /// Identifies what the policy means, however its files are laid out.
+    pub fn digest(&self) -> Digest {
+        canonical_digest(&(&self.active, &self.project))
+    }
+
+    pub(crate) fn stance(&self, gate: Gate) -> Stance {
+        let stances = [&self.active, &self.project].map(|layer| layer.gates.get(&gate).copied());
+        stances.into_iter().flatten().max().unwrap_or(Stance::Never)
+    }
+
+    pub(crate) fn decide(&self, findings: &[Finding], context: &Context) -> Decision {
+        self.decide_with(&self.active, findings, context)
+    }
+
+    /// How this invocation's policy is looser than the standing one. Rules cannot be compared
+    /// in the abstract, so they count when they lower the verdict at hand.
+    pub(crate) fn loosenings(&self, findings: &[Finding], context: &Context) -> Vec<String> {
+        let mut loosenings = self.active.loosenings(&self.standing);
+        if self.active != self.standing {
+            let before = self.decide_with(&self.standing, findings, context).action;
+            let after = self.decide(findings, context).action;
+            if after < before {
+                loosenings.push(format!("the verdict goes from {before} to {after}"));
+            }
+        }
+        loosenings
+    }
+
+    fn decide_with(&self, layer: &Layer, findings: &[Finding], context: &Context) -> Decision {
+        // Each host of a redirect chain is judged in turn: a trusted one cannot vouch for
+        // another, and a forbidden one cannot hide behind another.
+        let mut hosts: Vec<_> = context.hosts.iter().map(|host| Some(host.as_str())).collect();
+        if hosts.is_empty() {
+            hosts.push(None);
+        }
+        let mut trace = Vec::new();
+        for host in hosts {
+            trace.extend(layer.judge(findings, context, host));
+            trace.extend(
+                self.project.judge(findings, context, host).into_iter().map(|step| Step {
+                    rule: format!("project:{}", step.rule.raw()).into(),
+                    ..step
+                }),
+            );
+        }
+        trace.sort_by(|a, b| (b.action, &a.rule, &a.finding).cmp(&(a.action, &b.rule, &b.finding)));
+        trace.dedup();
+        Decision { action: trace.first().map_or(Action::Pass, |step| step.action), trace }
+    }
+}
+
+/// What the policy makes of the findings.
+pub(crate) struct Decision {
+    pub action: Action,
+    /// Worst first, so the first step decided.
+    pub trace: Vec<Step>,
+}
+
+/// One judgement.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    /// A rule's id, or `thresholds.SEVERITY`; with `project:` before it if it is the project's.
+    pub rule: Untrusted,
+    /// The finding that it judged. Absent when it judged the artifact itself.
+    pub finding: Option<Untrusted>,
+    /// What it asks for.
+    pub action: Action,
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,157 @@
+//! Reads policy from a policy file, or from the `[policy]` section of a configuration file.
+
+use strum::VariantArray as _;
+
+use super::{
+    Action, Gate, Layer, Rule, Stance,
+    rule::{Pattern, When},
+};
+use crate::{
+    Error,
+    finding::Severity,
+    settings::{Document, Table, Value},
+};
+
+impl Layer {
+    /// The version of the policy format.
+    pub const VERSION: u32 = 1;
+
+    /// Reads a policy file. Its settings may stand at the top or under `[policy]`, so that a
+    /// configuration's section can be moved into one unchanged.
+    pub fn from_document(document: &Document) -> Result<Self, Error> {
+        let mut root = document.root()?;
+        let version = root.require("version")?;
+        if version.number::<u32>()? != Self::VERSION {
+            return Err(
+                version.refuse("is not a version that this release reads", "Use `version = 1`.")
+            );
+        }
+        let mut layer = Self::default();
+        layer.read(&mut root)?;
+        root.section("policy", |section| layer.read(section))?;
+        root.finish()?;
+        Ok(layer)
+    }
+
+    /// Takes the policy keys of `table`.
+    pub fn read(&mut self, table: &mut Table) -> Result<(), Error> {
+        let default_action =
+            table.take("default_action").map(|value| value.choice()).transpose()?;
+        if let Some(value) = table.take("non_interactive_prompt_action")
+            && value.one_of(&["block"]).is_err()
+        {
+            return Err(value.refuse(
+                "can only be \"block\": nothing is approved because nobody was there to ask",
+                "For unattended runs, issue a grant with `arbitraitor approve --standing`.",
+            ));
+        }
+        table.section("thresholds", |thresholds| {
+            for &severity in Severity::VARIANTS {
+                if let Some(value) = thresholds.take(severity.into())
+                    && self.thresholds.insert(severity, value.choice()?).is_some()
+                {
+                    return Err(value.refuse("is set twice", "Keep one."));
+                }
+            }
+            Ok(())
+        })?;
+        if let Some(action) = default_action {
+            self.thresholds.entry(Severity::High).or_insert(action);
+        }
+        table.section("gates", |gates| self.read_gates(gates))?;
+        if let Some(rules) = table.take("rules") {
+            rules.each(|rule| rule.table(|rule| self.read_rule(rule)))?;
+        }
+        Ok(())
+    }
+
+    fn read_gates(&mut self, gates: &mut Table) -> Result<(), Error> {
+        for &gate in Gate::VARIANTS {
+            let Some(value) = gates.take(gate.into()) else { continue };
+            let stance = match value.one_of(&["true", "false", "never"])? {
+                "true" => Stance::Allow,
+                "false" => Stance::Ask,
+                _ => Stance::Never,
+            };
+            if self.gates.insert(gate, stance).is_some() {
+                return Err(value.refuse("is set twice", "Keep one."));
+            }
+        }
+        match gates.take("privilege_elevation") {
+            Some(value) if value.one_of(&["false", "never"]).is_err() => Err(value.refuse(
+                "can only be false: the gate never elevates",
+                "Remove it, or set it to false.",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn read_rule(&mut self, table: &mut Table) -> Result<(), Error> {
+        let value = table.require("id")?;
+        let id = value.parsed(|id| {
+            let plain = id.chars().all(|c| c.is_ascii_alphanumeric() || "-_.: ".contains(c));
+            (plain && (1..=80).contains(&id.len()))
+                .then(|| id.to_owned())
+                .ok_or("expected up to 80 letters, digits, spaces and -_.:")
+        })?;
+        if self.rules.iter().any(|rule| rule.id == id) {
+            return Err(
+                value.refuse("is also the id of an earlier rule", "Give each rule its own.")
+            );
+        }
+        let action: Action = table.require("action")?.choice()?;
+        let when = table.take("when").map(|when| when.table(read_when)).transpose()?;
+        self.rules.push(Rule { id, action, when: when.unwrap_or_default() });
+        Ok(())
+    }
+}
+
+fn read_when(table: &mut Table) -> Result<When, Error> {
+    let mut when = When::default();
+    table.set("finding", &mut when.finding, |v| some(v, |v| v.parsed(finding_pattern)))?;
+    table.set("category", &mut when.category, |v| some(v, Value::choice))?;
+    table.set("severity", &mut when.severity, |v| some(v, Value::choice))?;
+    table.set("min_severity", &mut when.min_severity, |v| v.choice().map(Some))?;
+    table.set("operation", &mut when.operation, |v| some(v, Value::choice))?;
+    table.set("source", &mut when.source, |v| some(v, Value::choice))?;
+    table.set("host", &mut when.host, |v| some(v, |v| v.parsed(host_pattern)))?;
+    table.set("content_type", &mut when.content_type, |v| some(v, |v| v.parsed(str::parse)))?;
+    table.set("sha256", &mut when.sha256, |v| some(v, |v| v.parsed(str::parse)))?;
+    table.set("pinned", &mut when.pinned, |v| v.flag().map(Some))?;
+    table.set("larger_than", &mut when.larger_than, |v| v.size().map(Some))?;
+    Ok(when)
+}
+
+/// An empty list could mean "anything" or "nothing", so it is refused.
+fn some<'d, T>(
+    value: &Value<'d>,
+    read: impl FnMut(&Value<'d>) -> Result<T, Error>,
+) -> Result<Vec<T>, Error> {
+    Some(value.each(read)?)
+        .filter(|items| !items.is_empty())
+        .ok_or_else(|| value.refuse("is an empty list", "Add an item, or remove the key."))
+}
+
+fn finding_pattern(text: &str) -> Result<Pattern, &'static str> {
+    let text = text.trim().to_ascii_lowercase();
+    let stem = text.strip_suffix('*').unwrap_or(&text);
+    let plain = stem.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:".contains(c));
+    (plain && !text.is_empty())
+        .then_some(Pattern(text))
+        .ok_or("expected a finding id, or its start and `*`")
+}
+
+fn host_pattern(text: &str) -> Result<Pattern, &'static str> {
+    let text = text.trim().trim_end_matches('.').to_ascii_lowercase();
+    // `*example.com` would also match `notexample.com`, so the dot is required.
+    let name = text.strip_prefix("*.").unwrap_or(&text);
+    let is_name =
+        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    match name.trim_matches(['[', ']']).parse::<std::net::Ipv6Addr>() {
+        Ok(address) => Ok(Pattern(format!("[{address}]"))),
+        Err(_) if is_name => Ok(Pattern(text)),
+        Err(_) => Err(
+            "expected an ASCII host such as example.com or *.example.com, with no scheme or port",
+        ),
+    }
+}

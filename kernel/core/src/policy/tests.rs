@@ -1,0 +1,167 @@
+use proptest::prelude::*;
+use strum::VariantArray as _;
+
+use super::*;
+use crate::{
+    ContentType,
+    finding::{Category, Confidence},
+    receipt::SourceKind,
+    settings::Document,
+};
+
+fn parse(text: &str) -> Result<Layer, crate::Error> {
+    Layer::from_document(&Document::decode("policy.toml".as_ref(), text.as_bytes()).unwrap())
+}
+
+fn policy(text: &str) -> Policy {
+    Policy::new(Layer::defaults().under(parse(text).unwrap()), None, Layer::default())
+}
+
+fn finding(id: &str, severity: Severity) -> Finding {
+    Finding {
+        id: id.into(),
+        detector: "test".into(),
+        category: Category::Network,
+        severity,
+        confidence: Confidence::High,
+        title: "".into(),
+        description: "".into(),
+        location: None,
+        evidence: None,
+        within: Vec::new(),
+    }
+}
+
+fn context(hosts: &[&str]) -> Context {
+    Context {
+        purpose: Purpose::Run,
+        source: SourceKind::Url,
+        hosts: hosts.iter().map(|&host| host.to_owned()).collect(),
+        content_type: ContentType::Shell,
+        digest: Digest::of("script"),
+        pinned: false,
+        size: 6,
+    }
+}
+
+#[test]
+fn passing_one_finding_does_not_pass_another() {
+    let policy = policy("version = 1\nrules = [{id = 'a', action = 'pass', when.finding = 'x:*'}]");
+    let excused = finding("x:one", Severity::Critical);
+    assert_eq!(policy.decide(std::slice::from_ref(&excused), &context(&[])).action, Action::Pass);
+
+    let decision = policy.decide(&[excused, finding("y:two", Severity::High)], &context(&[]));
+    assert_eq!(decision.action, Action::Prompt);
+    assert_eq!(decision.trace[0].rule.raw(), "thresholds.high");
+}
+
+#[test]
+fn every_host_of_a_redirect_chain_is_judged() {
+    let policy = policy(
+        "version = 1\nrules = [{id = 'ours', action = 'pass', when.host = '*.ours.invalid'},\
+         {id = 'others', action = 'block'}]",
+    );
+    for (hosts, action) in [
+        (&["a.ours.invalid", "b.ours.invalid"][..], Action::Pass),
+        (&["a.ours.invalid", "elsewhere.invalid"], Action::Block),
+        (&["elsewhere.invalid", "a.ours.invalid"], Action::Block),
+        (&["notours.invalid"], Action::Block),
+        (&[], Action::Block),
+    ] {
+        assert_eq!(policy.decide(&[], &context(hosts)).action, action, "{hosts:?}");
+    }
+}
+
+#[test]
+fn each_condition_can_hold_and_fail() {
+    let digest = format!("sha256 = '{}'", Digest::of("script"));
+    let other = format!("sha256 = '{}'", Digest::of("other"));
+    for (holds, fails) in [
+        ("finding = 'x:one'", "finding = 'x:on'"),
+        ("category = ['malware', 'network']", "category = 'blind-spot'"),
+        ("severity = 'low'", "severity = 'informational'"),
+        ("min_severity = 'low'", "min_severity = 'medium'"),
+        ("operation = 'run'", "operation = 'fetch'"),
+        ("source = 'url'", "source = 'file'"),
+        ("host = 'A.invalid.'", "host = '*.a.invalid'"),
+        ("content_type = 'shell'", "content_type = 'text/html'"),
+        ("pinned = false", "pinned = true"),
+        ("larger_than = 5", "larger_than = 6"),
+        (&digest, &other),
+    ] {
+        for (when, action) in [(holds, Action::Block), (fails, Action::Pass)] {
+            let policy =
+                policy(&format!("version=1\n[[rules]]\nid='r'\naction='block'\nwhen.{when}"));
+            let decision =
+                policy.decide(&[finding("x:one", Severity::Low)], &context(&["a.invalid"]));
+            assert_eq!(decision.action, action, "{when}");
+        }
+    }
+}
+
+#[test]
+fn the_digest_follows_meaning_not_layout() {
+    let plain = policy("version = 1\n[thresholds]\nmedium = 'block'\n");
+    let fancy =
+        policy("\u{feff}Version = 1 # one\r\n[policy.thresholds]\r\nMEDIUM = \"Block\"\r\n");
+    assert_eq!(plain.digest(), fancy.digest());
+    assert_ne!(plain.digest(), policy("version = 1").digest());
+}
+
+#[test]
+fn mistakes_are_refused_with_their_line() {
+    for (text, cause, remedy) in [
+        ("", "line 1: the file has no `version`", "Add"),
+        ("version = 2", "line 1: `version`", "version = 1"),
+        ("version = 1\n[threshold]", "line 2: `threshold` is not a known key", "`thresholds`"),
+        ("version = 1\n[thresholds]\nhigh = 'blok'", "line 3", "`block`"),
+        ("version = 1\n[[rules]]\nid = 'a'", "line 2: rules has no `action`", "Add"),
+        ("version = 1\nrules = [{id='a', action='pass', when.host=[]}]", "empty list", "Add"),
+        ("version = 1\nrules = [{id='a', action='pass', when.host='*a.b'}]", "ASCII host", ""),
+        ("version = 1\ndefault_action = 'warn'\ndefault-action = 'pass'", "line 3", "Keep one"),
+    ] {
+        let error = parse(text).unwrap_err();
+        let fault = error.fault();
+        assert!(fault.cause.contains(cause) && fault.remedy.contains(remedy), "{text}: {fault:?}");
+    }
+}
+
+fn any_layer() -> impl Strategy<Value = Layer> {
+    let severity = || prop::sample::select(Severity::VARIANTS);
+    let action = || prop::sample::select(Action::VARIANTS);
+    let rule = (action(), prop::option::of(severity())).prop_map(|(action, min_severity)| Rule {
+        id: "rule".into(),
+        action,
+        when: rule::When { min_severity, ..Default::default() },
+    });
+    let gate = (prop::sample::select(Gate::VARIANTS), prop::sample::select(Stance::VARIANTS));
+    (
+        prop::collection::btree_map(severity(), action(), 0..5),
+        prop::collection::btree_map(gate.0, gate.1, 0..3),
+        prop::collection::vec(rule, 0..3),
+    )
+        .prop_map(|(thresholds, gates, rules)| Layer { thresholds, gates, rules })
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn no_project_file_and_no_further_finding_lowers_a_verdict(
+        user in any_layer(),
+        project in any_layer(),
+        severities in prop::collection::vec(prop::sample::select(Severity::VARIANTS), 1..4),
+    ) {
+        let findings: Vec<_> = severities.iter().map(|&s| finding("x:one", s)).collect();
+        let user = Layer::defaults().under(user);
+        let alone = Policy::new(user.clone(), None, Layer::default());
+        let both = Policy::new(user, None, project);
+        let verdict = |policy: &Policy, findings| policy.decide(findings, &context(&[])).action;
+
+        prop_assert!(verdict(&both, &findings) >= verdict(&alone, &findings));
+        prop_assert!(verdict(&both, &findings) >= verdict(&both, &findings[1..]));
+        for &gate in Gate::VARIANTS {
+            prop_assert!(both.stance(gate) >= alone.stance(gate));
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! The record of one operation. Each step of the pipeline fills in what it established, so an
+//! empty field means that the operation never got that far.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    ContentType, Digest, Error, IoContext,
+    approval::Authorization,
+    execution::Execution,
+    files::random,
+    inspection::Inspection,
+    plan::{Plan, Risk},
+    policy::{Step, Verdict},
+    signing::FORMAT_VERSION,
+    source::Transport,
+    text::Untrusted,
+};
+
+words! {
+    /// The command that was given.
+    Operation { Inspect, Scan, Fetch, Run, Approve, Execute }
+}
+
+words! {
+    /// Where an artifact came from.
+    SourceKind { Url, File, Stdin }
+}
+
+words! {
+    /// What stands behind a verdict. Degraded is a run whose file or network isolation was not
+    /// enforced.
+    Assurance { Inspect, Mediated, Degraded }
+}
+
+words! {
+    /// Whether an operation finished. A receipt stays at started if the gate was killed during
+    /// the release.
+    Status { Started, Completed, Stopped }
+}
+
+/// What is signed, and what `--json` prints.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Receipt {
+    /// The version of this format.
+    pub format_version: u32,
+    /// Unique, and ordered by time.
+    pub id: Untrusted,
+    /// The command.
+    pub operation: Operation,
+    /// The version of the gate.
+    pub gate_version: Untrusted,
+    /// When the operation began.
+    pub started_at: Timestamp,
+    /// When this was signed.
+    pub signed_at: Timestamp,
+    /// The user it ran as.
+    pub uid: u32,
+    /// Whether that was root, by explicit permission.
+    pub allow_root: bool,
+    /// The redacted address, the absolute path, or `-`.
+    pub source: Untrusted,
+    /// How the artifact arrived.
+    pub origin: Option<Origin>,
+    /// The artifact's identity.
+    pub artifact_digest: Option<Digest>,
+    /// What it is.
+    pub content_type: Option<ContentType>,
+    /// Its length.
+    pub size_bytes: Option<u64>,
+    /// What the detectors found.
+    #[serde(flatten)]
+    pub inspection: Inspection,
+    /// The active detectors and their settings.
+    pub detector_snapshot_digest: Option<Digest>,
+    /// The answer.
+    pub verdict: Option<Verdict>,
+    /// What stands behind it.
+    pub assurance_level: Assurance,
+    /// The policy in force.
+    pub policy_snapshot_digest: Digest,
+    /// The rule or threshold that gave the verdict.
+    pub deciding_rule: Option<Untrusted>,
+    /// Every judgement, worst first.
+    pub policy_trace: Vec<Step>,
+    /// The project's configuration file, if one applied.
+    pub project_config_digest: Option<Digest>,
+    /// How a person, with `--audit-override`, confirmed that the policy be loosened.
+    pub audit_override: Vec<Untrusted>,
+    /// What was to be done with the artifact.
+    pub plan: Option<Plan>,
+    /// What a person is shown, and an approval binds.
+    pub plan_digest: Option<Digest>,
+    /// How much the plan asks for.
+    pub risk: Option<Risk>,
+    /// Who allowed it.
+    pub authorization: Option<Authorization>,
+    /// What was done.
+    pub release: Option<Release>,
+    /// How the operation ended.
+    pub outcome: Outcome,
+}
+
+/// How an artifact arrived, and what the user said to expect of it. An approval carries this
+/// along, so that a later execution judges the same facts.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    /// The kind of source.
+    pub kind: SourceKind,
+    /// The requests, for a download.
+    pub transport: Option<Transport>,
+    /// The download marks that a local file carried in extended attributes.
+    pub marks: BTreeMap<Untrusted, Untrusted>,
+    /// The digest that it had to have.
+    pub expected_digest: Option<Digest>,
+    /// The type that it had to be.
+    pub expected_type: Option<ContentType>,
+    /// A type whose detectors were to run as well.
+    pub also_inspected_as: Option<ContentType>,
+}
+
+/// What left the gate.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", tag = "mode")]
+pub enum Release {
+    /// The bytes went to standard output.
+    Stdout,
+    /// The bytes became a file, by an atomic rename.
+    File {
+        /// Where.
+        path: Untrusted,
+        /// Whether its file system took the download marks.
+        origin_marked: bool,
+    },
+    /// The bytes ran.
+    Execute(Execution),
+}
+
+/// How an operation ended.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Outcome {
+    /// Whether it finished.
+    pub status: Status,
+    /// The gate's exit code.
+    pub exit_code: Option<u8>,
+    /// The stable name of what stopped it.
+    pub error: Option<Untrusted>,
+    /// What stopped it, in words.
+    pub cause: Option<Untrusted>,
+}
+
+impl Receipt {
+    pub(crate) fn begin(operation: Operation, policy: Digest) -> Result<Self, Error> {
+        let now = Timestamp::now();
+        let unique = hex::encode(random::<3>().cannot("make a receipt id")?);
+        let id =
+            format!("{}{:03}-{unique}", now.strftime("%Y%m%d-%H%M%S"), now.subsec_millisecond());
+        Ok(Self {
+            format_version: FORMAT_VERSION,
+            id: id.into(),
+            operation,
+            gate_version: env!("CARGO_PKG_VERSION").into(),
+            started_at: now,
+            signed_at: now,
+            uid: rustix::process::geteuid().as_raw(),
+            allow_root: false,
+            source: Untrusted::default(),
+            origin: None,
+            artifact_digest: None,
+            content_type: None,
+            size_bytes: None,
+            inspection: Inspection::default(),
+            detector_snapshot_digest: None,
+            verdict: None,
+            assurance_level: Assurance::Inspect,
+            policy_snapshot_digest: policy,
+            deciding_rule: None,
+            policy_trace: Vec::new(),
+            project_config_digest: None,
+            audit_override: Vec::new(),
+            plan: None,
+            plan_digest: None,
+            risk: None,
+            authorization: None,
+            release: None,
+            outcome: Outcome { status: Status::Started, exit_code: None, error: None, cause: None },
+        })
+    }
+}
