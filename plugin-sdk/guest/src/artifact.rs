@@ -1,6 +1,6 @@
 //! The bytes under inspection.
 
-use crate::bindings::arbitraitor::plugin::host;
+use crate::bindings::host;
 
 /// The bytes under inspection: the host's in a component, a slice in a native test.
 #[derive(Clone, Copy)]

@@ -1,6 +1,6 @@
 //! The detector world: one artifact in, evidence out.
 
-use crate::bindings::{arbitraitor::plugin::host, exports::arbitraitor::plugin::detect};
+use crate::bindings::{detector::exports::arbitraitor::plugin::detect, host};
 use crate::{Artifact, Failure};
 
 pub use detect::{Child, Context, Effect, EffectKind, Indicator, IndicatorKind, Report};
@@ -19,7 +19,7 @@ macro_rules! export_detector {
         #[cfg(target_family = "wasm")]
         const _: () = {
             type Export = $crate::detector::Exported<$detector>;
-            $crate::bindings::export!(Export);
+            $crate::bindings::detector::export_detector_world!(Export);
         };
     };
 }

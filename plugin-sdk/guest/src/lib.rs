@@ -26,29 +26,16 @@
 //! ```
 
 mod artifact;
+#[doc(hidden)]
+pub mod bindings;
 pub mod detector;
 mod finding;
+pub mod unpacker;
 
 pub use artifact::Artifact;
-pub use bindings::arbitraitor::plugin::types::{
-    Category, Confidence, Failure, Finding, Location, Severity,
-};
-
-#[doc(hidden)]
-#[allow(unsafe_code, missing_docs, clippy::undocumented_unsafe_blocks, reason = "generated")]
-pub mod bindings {
-    wit_bindgen::generate!({
-        path: "../../wit",
-        world: "detector",
-        pub_export_macro: true,
-        default_bindings_module: "arbitraitor_sdk::bindings",
-        additional_derives: [PartialEq],
-    });
-}
+pub use bindings::types::{Category, Confidence, Failure, Finding, Location, Severity};
 
 /// A component has no standard error, so a panic's message would be lost without this.
 fn log_panics() {
-    std::panic::set_hook(Box::new(|panic| {
-        bindings::arbitraitor::plugin::host::log(&panic.to_string());
-    }));
+    std::panic::set_hook(Box::new(|panic| bindings::host::log(&panic.to_string())));
 }

@@ -1,0 +1,31 @@
+//! The generated glue for each world.
+
+#![allow(unsafe_code, missing_docs, clippy::undocumented_unsafe_blocks, reason = "generated")]
+
+pub mod detector {
+    wit_bindgen::generate!({
+        path: "../../wit",
+        world: "detector",
+        pub_export_macro: true,
+        export_macro_name: "export_detector_world",
+        default_bindings_module: "arbitraitor_sdk::bindings::detector",
+        additional_derives: [PartialEq],
+    });
+}
+
+pub mod unpacker {
+    wit_bindgen::generate!({
+        path: "../../wit",
+        world: "unpacker",
+        pub_export_macro: true,
+        export_macro_name: "export_unpacker_world",
+        default_bindings_module: "arbitraitor_sdk::bindings::unpacker",
+        additional_derives: [PartialEq],
+        with: {
+            "arbitraitor:plugin/host@0.1.0": crate::bindings::host,
+            "arbitraitor:plugin/types@0.1.0": crate::bindings::types,
+        },
+    });
+}
+
+pub use detector::arbitraitor::plugin::{host, types};
