@@ -1,0 +1,93 @@
+//! Turning a script's bytes into text, whatever has been done to them.
+
+/// The text of a script.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Decoded {
+    /// Without a BOM, NULs or the CR of CRLF. Stray bytes become U+FFFD. Lines keep their numbers.
+    pub text: String,
+    /// The offset in the bytes of a binary tail, which `text` leaves out.
+    pub binary_tail: Option<usize>,
+}
+
+/// How far past a control byte to look when deciding whether binary data starts there.
+const WINDOW: usize = 512;
+
+/// Decodes UTF-8 or UTF-16 (either order, with or without a BOM) up to any binary tail.
+pub fn decode(bytes: &[u8]) -> Decoded {
+    let (mut text, binary_tail) = match utf16_order(bytes) {
+        Some(unit) => {
+            let units = bytes.chunks_exact(2).map(|pair| unit([pair[0], pair[1]]));
+            (char::decode_utf16(units).map(|c| c.unwrap_or('\u{fffd}')).collect(), None)
+        }
+        None => {
+            let tail = find_binary_tail(bytes);
+            (String::from_utf8_lossy(&bytes[..tail.unwrap_or(bytes.len())]).into_owned(), tail)
+        }
+    };
+    if text.starts_with('\u{feff}') {
+        text.remove(0);
+    }
+    if text.contains('\0') {
+        text = text.replace('\0', "");
+    }
+    if text.contains('\r') {
+        text = text.replace("\r\n", "\n");
+    }
+    Decoded { text, binary_tail }
+}
+
+/// Whether the bytes are UTF-16. An interpreter that reads bytes sees different text in them.
+pub fn is_utf16(bytes: &[u8]) -> bool {
+    utf16_order(bytes).is_some()
+}
+
+/// Each run of at least `shortest` printable ASCII bytes within one line of binary data.
+pub fn printable_runs(bytes: &[u8], shortest: usize) -> impl Iterator<Item = &str> {
+    bytes
+        .split(|byte| !matches!(byte, b' '..=b'~' | b'\t'))
+        .filter(move |run| run.len() >= shortest)
+        .filter_map(|run| str::from_utf8(run).ok())
+}
+
+/// `text` trimmed and cut to `limit` characters, with `…` where it was cut.
+pub fn excerpt(text: &str, limit: usize) -> String {
+    let text = text.trim();
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// A BOM alone is not believed: two bytes in front of plain ASCII must not garble the rest.
+fn utf16_order(bytes: &[u8]) -> Option<fn([u8; 2]) -> u16> {
+    let head = &bytes[..bytes.len().min(4096)];
+    let pairs = head.len() / 2;
+    let marked = head.starts_with(b"\xff\xfe") || head.starts_with(b"\xfe\xff");
+    let needed = if marked { pairs / 4 } else { pairs * 3 / 4 };
+    let mostly_ascii = |low: usize| {
+        let ascii = |pair: &&[u8]| pair[1 - low] == 0 && matches!(pair[low], 9..=13 | 32..=126);
+        head.chunks_exact(2).filter(ascii).count() > needed
+    };
+    if mostly_ascii(0) {
+        Some(u16::from_le_bytes)
+    } else if mostly_ascii(1) {
+        Some(u16::from_be_bytes)
+    } else {
+        None
+    }
+}
+
+/// The start of the first line in which control bytes become dense.
+fn find_binary_tail(bytes: &[u8]) -> Option<usize> {
+    let is_control = |byte: &u8| matches!(byte, 0..=6 | 14..=26 | 28..=31);
+    let mut from = 0;
+    loop {
+        let at = from + bytes[from..].iter().position(is_control)?;
+        let window = &bytes[at..bytes.len().min(at + WINDOW)];
+        if window.iter().filter(|byte| is_control(byte)).count() >= (window.len() / 20).max(8) {
+            let line = bytes[..at].iter().rposition(|&byte| byte == b'\n');
+            return Some(line.map_or(0, |newline| newline + 1));
+        }
+        from = at + window.len();
+    }
+}

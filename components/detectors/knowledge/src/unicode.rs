@@ -1,0 +1,29 @@
+//! Text that reads differently from how it runs.
+
+/// The offset of the first control that reorders the text around it on screen.
+pub fn find_bidi(text: &str) -> Option<usize> {
+    if text.is_ascii() {
+        return None;
+    }
+    text.find(|c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'))
+}
+
+/// Whether `word` mixes ASCII letters with letters that imitate them, or with invisible ones.
+pub fn is_deceptive(word: &str) -> bool {
+    let mixed = |piece: &str| {
+        piece.chars().any(|c| c.is_ascii_alphabetic())
+            && piece.chars().any(|c| is_confusable(c) || is_invisible(c))
+    };
+    !word.is_ascii() && word.split(|c: char| c.is_ascii() && !c.is_ascii_alphabetic()).any(mixed)
+}
+
+/// Whether `c` is a Cyrillic, Greek, full-width or mathematical double of an ASCII letter.
+pub fn is_confusable(c: char) -> bool {
+    !c.is_ascii()
+        && ("асԁеһіјӏорԛѕԝхуАВСЕНІЈКМОРЅТХαιοκνρυΑΒΕΗΙΚΜΝΟΡΤΧΥΖɡıɑ".contains(c)
+            || matches!(c, 'Ａ'..='Ｚ' | 'ａ'..='ｚ' | '\u{1d400}'..='\u{1d6a3}'))
+}
+
+fn is_invisible(c: char) -> bool {
+    matches!(c, '\u{ad}' | '\u{200b}'..='\u{200d}' | '\u{2060}' | '\u{3164}' | '\u{e0000}'..='\u{e007f}')
+}
