@@ -11,7 +11,10 @@ use std::{
 use arbitraitor_core::execution::Ending;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use super::case::{Case, eventually};
+use super::{
+    case::{Case, eventually},
+    gate::Outcome,
+};
 
 tests![
     daemons_end_with_the_script,
@@ -22,6 +25,7 @@ tests![
     killing_the_gate_ends_the_tree,
     a_closed_or_full_output_stops_the_run,
     a_stalled_reader_does_not_extend_the_time_limit,
+    a_stopped_or_killed_supervisor_does_not_hang_the_gate,
 ];
 
 /// Has the script take a lock and leave daemons that share it, before it runs `then`. The lock
@@ -114,4 +118,19 @@ fn a_stalled_reader_does_not_extend_the_time_limit(mut case: Case) {
     assert_eq!(case.execution().ending, Ending::TimedOut);
     assert!(all_gone(&case));
     assert_eq!(unread.read(&mut [0; 2]).unwrap(), 2);
+}
+
+/// Only without Landlock can a script signal its supervisor.
+fn a_stopped_or_killed_supervisor_does_not_hang_the_gate(mut case: Case) {
+    case.spec.no_landlock = true;
+    case.spec.timeout = Duration::from_millis(500);
+    case.script("kill -STOP $PPID; exec sleep 100").ends(Ending::TimedOut);
+
+    case.spec.timeout = Duration::MAX;
+    case.spec.working_dir = Some(case.plant_folder("work"));
+    case.script("exec 9>lock; flock 9; kill -KILL $PPID; exec sleep 100").gate().status().unwrap();
+    let outcome: Outcome =
+        serde_json::from_slice(&fs::read(case.path("outcome")).unwrap()).unwrap();
+    assert_eq!(outcome.unwrap().ending, Ending::Signalled { signal: libc::SIGKILL });
+    eventually(|| all_gone(&case));
 }
