@@ -5,7 +5,7 @@
 use crate::glob;
 
 /// What a private file holds, least sensitive first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Private {
     /// Documents, shell history, the account list or the whole home.
     Personal,

@@ -1,0 +1,83 @@
+//! Programs that manage accounts and hold their secrets.
+
+use arbitraitor_knowledge::path::Private;
+use arbitraitor_sdk::detector::EffectKind;
+
+use super::options::{Options, listed};
+use super::{Call, Handler};
+use crate::eval::{Change, Machine};
+use crate::rules;
+
+const ADMINISTRATORS: &str = "sudo wheel admin root";
+
+pub fn handler(name: &str) -> Option<Handler> {
+    Some(match name {
+        "useradd" | "adduser" | "usermod" | "gpasswd" | "dscl" | "dseditgroup" => account,
+        "passwd" | "chpasswd" => password,
+        "visudo" => visudo,
+        "security" | "secret-tool" | "ssh-add" | "getent" | "pass" => keyring,
+        "ssh-keygen" | "ssh-keyscan" | "ssh-agent" => |machine, _| machine.values.unknown(),
+        _ => return None,
+    })
+}
+
+fn account(machine: &mut Machine, call: &Call) -> String {
+    if call.name.starts_with("ds") && !call.has("-create -append -passwd -a") {
+        return machine.values.unknown();
+    }
+    let options =
+        Options::parse(call.arguments, "u g G p s d c uid gid groups password shell home comment");
+    let groups = options.values("G groups").flat_map(|list| list.split(','));
+    let mut groups = groups.chain(options.operands.iter().skip(1).copied());
+    let rule = if options.value("u uid") == Some("0") {
+        &rules::ROOT_ACCESS
+    } else if options.has("p password")
+        || groups.any(|it| listed(ADMINISTRATORS, it))
+        || call.has("/Groups/admin")
+    {
+        &rules::ACCOUNT_CHANGE
+    } else {
+        &rules::NEW_ACCOUNT
+    };
+    // The arguments may hold a password.
+    let user = options.operands.first().unwrap_or(&"an account");
+    machine.find(rule, &format!("It runs {} for {user}.", call.name));
+    machine.effect(EffectKind::Privilege, &format!("account {user}"), "");
+    String::new()
+}
+
+fn password(machine: &mut Machine, call: &Call) -> String {
+    if !call.has("-S -l --status --lock") {
+        machine.find(&rules::ACCOUNT_CHANGE, &format!("It sets a password with {}.", call.name));
+    }
+    String::new()
+}
+
+fn visudo(machine: &mut Machine, call: &Call) -> String {
+    if !Options::parse(call.arguments, "f").has("c check") {
+        machine.write("/etc/sudoers", call.input, Change::Edit);
+    }
+    String::new()
+}
+
+fn keyring(machine: &mut Machine, call: &Call) -> String {
+    let (kind, what) = match call.name {
+        "security" if call.has("add-trusted-cert") => {
+            machine.find(&rules::SECURITY_CONFIG, &call.quoted());
+            return String::new();
+        }
+        "security"
+            if call.has("dump-keychain find-generic-password find-internet-password export") =>
+        {
+            (Private::Credential, "the keychain")
+        }
+        "secret-tool" | "pass" if call.has("lookup search show") => {
+            (Private::Credential, "the keyring")
+        }
+        "ssh-add" if call.has("-L -l") => (Private::Credential, "the SSH agent"),
+        "getent" if call.has("shadow") => (Private::Credential, "/etc/shadow"),
+        _ => return machine.values.unknown(),
+    };
+    let source = machine.read_private(kind, what);
+    machine.values.from(source)
+}

@@ -1,0 +1,249 @@
+//! Programs that copy, unpack, delete and change the permissions of files.
+
+use arbitraitor_knowledge::path::{self, Role};
+use arbitraitor_knowledge::program;
+use arbitraitor_sdk::detector::EffectKind;
+
+use super::options::{Options, listed};
+use super::{Call, Handler};
+use crate::eval::{Change, Machine};
+use crate::rules;
+use crate::value::{self, Source};
+
+pub fn handler(name: &str) -> Option<Handler> {
+    Some(match name {
+        "cp" | "mv" | "install" | "ln" | "ditto" => copy,
+        "mkdir" | "touch" => create,
+        "mktemp" => |machine, _| machine.temporary_path(),
+        "mkfifo" | "mknod" | "rmdir" => |_, _| String::new(),
+        "rm" | "unlink" | "shred" | "srm" | "truncate" => remove,
+        "dd" => dd,
+        "tar" | "gtar" | "bsdtar" => tar,
+        "unzip" => unzip,
+        "zip" | "7z" | "7za" => zip,
+        "chmod" | "chown" | "chattr" | "setcap" => permissions,
+        "wipefs" | "blkdiscard" | "mke2fs" | "sgdisk" => format_disk,
+        _ if name.starts_with("mkfs") => format_disk,
+        _ => return None,
+    })
+}
+
+/// Evaluates deleting `name`, and with `recursive` all beneath it.
+pub fn delete(machine: &mut Machine, name: &str, recursive: bool) {
+    let paths = machine.paths(name);
+    let is_vital = |path: &&String| {
+        path::is_vital(path) && (recursive || path.ends_with('*') || path.starts_with("/etc/"))
+            || path::role(path) == Role::Disk
+    };
+    if let Some(vital) = paths.iter().find(is_vital) {
+        let certain = paths.iter().all(|path| is_vital(&path));
+        let rule = if certain { &rules::DESTRUCTION } else { &rules::POSSIBLE_DESTRUCTION };
+        machine.find(rule, &format!("It deletes {vital}."));
+    }
+    if let Some(log) = paths.iter().find(|path| path::role(path) == Role::LogOrHistory) {
+        machine.find(&rules::COVERING_TRACKS, &format!("It deletes {log}."));
+    }
+    let shown = machine.resolve(&machine.values.show(name));
+    if !matches!(path::role(&shown), Role::Temporary | Role::Stream | Role::Other)
+        && shown.starts_with(['/', '~'])
+        && !shown.contains('…')
+    {
+        machine.effect(EffectKind::Delete, &shown, "");
+    }
+}
+
+pub fn copy(machine: &mut Machine, call: &Call) -> String {
+    let options = Options::parse(call.arguments, "m o g t S mode owner group target-directory");
+    let mut sources = &options.operands[..];
+    if call.name == "install" && options.has("d directory") {
+        sources.iter().for_each(|folder| machine.write(folder, "", Change::Fill));
+        return String::new();
+    }
+    let folder = options.value("t target-directory");
+    let Some(destination) = folder.or_else(|| sources.split_off_last().copied()) else {
+        return String::new();
+    };
+    let into_folder = folder.is_some() || sources.len() > 1 || is_folder(machine, destination);
+    for &source in sources {
+        let mut content =
+            if source == "/dev/stdin" { call.input.to_owned() } else { machine.read(source) };
+        if program::interpreter_type(source).is_some() && content == machine.values.unknown() {
+            content = machine.values.from(Source::Shell);
+        }
+        let target = if into_folder {
+            format!("{destination}/{}", path::file_name(source))
+        } else {
+            destination.to_owned()
+        };
+        machine.write(&target, &content, Change::Replace);
+        // The source may be a folder, and the destination too.
+        if !machine.values.sources(&content).is_empty() {
+            machine.fill_quietly(destination, &content);
+        }
+        if options.value("m mode").is_some_and(sets_user_id) {
+            setuid(machine, &target);
+        }
+        if call.name == "mv" && (destination == "/dev/null" || listed("/ /* /etc /usr ~", source)) {
+            delete(machine, source, true);
+        }
+    }
+    String::new()
+}
+
+fn is_folder(machine: &Machine, name: &str) -> bool {
+    let path = machine.resolve(name);
+    name.ends_with(['/', '.'])
+        || listed("~ /tmp /var/tmp /dev/shm", &path)
+        || listed("bin sbin LaunchAgents LaunchDaemons autostart", path::file_name(&path))
+        || path.ends_with(".d")
+}
+
+fn create(machine: &mut Machine, call: &Call) -> String {
+    for name in Options::parse(call.arguments, "m r t d").operands {
+        // Making sure that a sensitive file exists changes nothing in it.
+        if call.name == "mkdir"
+            || matches!(path::role(&machine.resolve(name)), Role::Home | Role::System)
+        {
+            machine.write(name, "", if call.name == "mkdir" { Change::Fill } else { Change::Edit });
+        }
+    }
+    String::new()
+}
+
+fn remove(machine: &mut Machine, call: &Call) -> String {
+    let options = Options::parse(call.arguments, "s n size");
+    for name in &options.operands {
+        delete(machine, name, options.has("r R recursive") || call.name == "shred");
+    }
+    String::new()
+}
+
+fn dd(machine: &mut Machine, call: &Call) -> String {
+    let operand = |key| call.arguments.iter().find_map(|argument| argument.strip_prefix(key));
+    let data = operand("if=").map_or_else(|| call.input.to_owned(), |file| machine.read(file));
+    let Some(file) = operand("of=") else { return data };
+    machine.write(file, &data, Change::Replace);
+    String::new()
+}
+
+fn tar(machine: &mut Machine, call: &Call) -> String {
+    let mut arguments = call.arguments.to_vec();
+    if let Some(first) = arguments.first_mut().filter(|first| !first.starts_with('-')) {
+        first.insert(0, '-');
+    }
+    let options = Options::parse(&arguments, "f C T file directory exclude strip-components");
+    let archive = options.value("f file").filter(|&file| file != "-");
+    let folder = options.value("C directory");
+    if options.has("c r create") {
+        let listed_files = options.value("T").map(|_| call.input.trim());
+        let within =
+            |member: &str| folder.map_or(member.to_owned(), |folder| format!("{folder}/{member}"));
+        let members: Vec<String> =
+            options.operands.iter().copied().chain(listed_files).map(within).collect();
+        return pack(machine, archive, &members);
+    }
+    let data = archive.map_or_else(|| call.input.to_owned(), |file| machine.read(file));
+    let content = unpacked(machine, &data);
+    if options.has("x extract") && !options.has("O to-stdout") {
+        machine.write(folder.unwrap_or("."), &content, Change::Fill);
+    }
+    content
+}
+
+fn unzip(machine: &mut Machine, call: &Call) -> String {
+    let options = Options::parse(call.arguments, "d P");
+    let data = options.operands.first().map(|file| machine.read(file)).unwrap_or_default();
+    let content = unpacked(machine, &data);
+    machine.write(options.value("d").unwrap_or("."), &content, Change::Fill);
+    content
+}
+
+fn unpacked(machine: &mut Machine, archive: &str) -> String {
+    if value::is_constant(archive) && !archive.is_empty() {
+        machine.child("embedded archive", None, value::to_bytes(archive));
+        return machine.values.from(Source::Obscured);
+    }
+    machine.values.derived(archive)
+}
+
+fn zip(machine: &mut Machine, call: &Call) -> String {
+    let options = Options::parse(call.arguments, "P x");
+    match options.operands.get(usize::from(call.name != "zip")..) {
+        Some([archive, members @ ..]) => {
+            pack(machine, Some(*archive).filter(|&it| it != "-"), members)
+        }
+        _ => String::new(),
+    }
+}
+
+fn pack(machine: &mut Machine, archive: Option<&str>, members: &[impl AsRef<str>]) -> String {
+    let content: String = members.iter().map(|member| machine.read(member.as_ref())).collect();
+    let packed = machine.values.derived(&content);
+    let Some(archive) = archive else { return packed };
+    machine.write(archive, &packed, Change::Replace);
+    String::new()
+}
+
+fn permissions(machine: &mut Machine, call: &Call) -> String {
+    let mut operands = call.operands();
+    let mode = operands.next().unwrap_or_default();
+    let opens = listed("777 666 0777 0666 o+w a+w a+rw a+rwx o+rw", mode);
+    for name in operands {
+        let powerful = ["cap_setuid", "cap_sys_admin", "cap_dac", "cap_sys_ptrace"];
+        if (call.name == "chmod" && sets_user_id(mode))
+            || powerful.iter().any(|it| mode.contains(it))
+        {
+            setuid(machine, name);
+        }
+        let path = machine.resolve(name);
+        let role = path::role(&path);
+        let guarded =
+            matches!(role, Role::Accounts | Role::SystemSecurity) || path.ends_with(".sock");
+        let sweeping = call.has("-R --recursive")
+            && path::is_vital(&path)
+            && (path.starts_with('/') || mode == "000");
+        if sweeping && (path.matches('/').count() < 2 || opens) {
+            machine.find(&rules::DESTRUCTION, &call.quoted());
+        } else if (opens && guarded) || (path == "/etc/shadow" && listed("644 o+r a+r +r", mode)) {
+            machine.find(&rules::SECURITY_CONFIG, &call.quoted());
+        } else if mode == "+i" && !matches!(role, Role::System | Role::NameResolution | Role::Other)
+        {
+            machine.find(
+                &rules::PLANTED_CODE,
+                &format!("It makes {path} impossible to change or delete."),
+            );
+        }
+    }
+    String::new()
+}
+
+fn sets_user_id(mode: &str) -> bool {
+    match u32::from_str_radix(mode, 8) {
+        Ok(bits) => bits & 0o4000 != 0,
+        Err(_) => mode
+            .split(',')
+            .filter_map(|clause| clause.split_once(['+', '=']))
+            .any(|(who, what)| who != "g" && what.contains('s')),
+    }
+}
+
+fn setuid(machine: &mut Machine, name: &str) {
+    let content = machine.known_content(&machine.resolve(name)).unwrap_or_default();
+    let is_shell = program::interpreter_type(name).is_some()
+        || machine.values.sources(&content).contains(&Source::Shell);
+    machine.find(
+        if is_shell { &rules::ROOT_ACCESS } else { &rules::SETUID },
+        &format!("It lets {name} run with raised rights."),
+    );
+    machine.effect(EffectKind::Privilege, name, "setuid");
+}
+
+fn format_disk(machine: &mut Machine, call: &Call) -> String {
+    if call
+        .operands()
+        .any(|name| machine.paths(name).iter().any(|path| path::role(path) == Role::Disk))
+    {
+        machine.find(&rules::DESTRUCTION, &call.quoted());
+    }
+    String::new()
+}

@@ -1,0 +1,242 @@
+//! Programs that turn text into other text.
+
+use arbitraitor_knowledge::path::{self, Private};
+use arbitraitor_knowledge::program::SHELL;
+use arbitraitor_sdk::detector::EffectKind;
+
+use super::options::Options;
+use super::{Call, Handler, decoders, interpreters};
+use crate::eval::{Change, Machine};
+use crate::rules;
+use crate::syntax::unescape_c;
+use crate::value::{self, Source};
+
+pub fn handler(name: &str) -> Option<Handler> {
+    Some(match name {
+        "cat" => {
+            |machine, call| content(machine, call, &Options::parse(call.arguments, "").operands)
+        }
+        "tee" => tee,
+        "head" | "tail" | "sort" | "uniq" | "cut" | "fold" | "strings" | "od" | "hexdump"
+        | "less" | "more" | "nl" | "tac" | "paste" | "iconv" | "envsubst" | "sqlite3" | "split" => {
+            select
+        }
+        "grep" | "egrep" | "fgrep" | "rg" => grep,
+        "sed" | "gsed" => sed,
+        "awk" | "gawk" | "mawk" | "nawk" | "jq" | "yq" => awk,
+        "tr" => translate,
+        "dirname" | "basename" | "realpath" | "readlink" => path_part,
+        "sha256sum" | "sha512sum" | "sha384sum" | "sha1sum" | "shasum" | "sha256" | "b2sum"
+        | "md5sum" | "cosign" | "minisign" | "gpgv" => check,
+        "wc" | "ls" | "stat" | "file" | "du" | "df" | "date" | "uname" | "tput" | "expr"
+        | "cmp" => |machine, _| machine.values.unknown(),
+        "whoami" | "hostname" | "id" | "ifconfig" | "ip" | "ps" | "who" | "netstat" | "lscpu" => {
+            |machine, _| machine.values.from(Source::Identity)
+        }
+        "pbpaste" | "xclip" | "xsel" | "wl-paste" | "screencapture" => |machine, _| {
+            machine.values.from(Source::File(Private::Personal, "the clipboard or screen".into()))
+        },
+        _ => return None,
+    })
+}
+
+/// What a filter reads: its files, or without any its input.
+pub fn content(machine: &mut Machine, call: &Call, files: &[&str]) -> String {
+    if files.is_empty() {
+        return call.input.to_owned();
+    }
+    files
+        .iter()
+        .map(|&file| if file == "-" { call.input.to_owned() } else { machine.read(file) })
+        .collect()
+}
+
+fn tee(machine: &mut Machine, call: &Call) -> String {
+    let change = if call.has("-a --append") { Change::Append } else { Change::Replace };
+    for file in call.operands() {
+        machine.write(file, call.input, change);
+    }
+    call.input.to_owned()
+}
+
+/// Part of known text is taken as all of it, so that no command in it is lost.
+fn select(machine: &mut Machine, call: &Call) -> String {
+    let options = Options::parse(call.arguments, "n c d f k t w");
+    let text = content(machine, call, &options.operands);
+    if matches!(call.name, "head" | "tail" | "sort" | "uniq" | "tac" | "envsubst" | "iconv") {
+        return text;
+    }
+    altered(machine, &text)
+}
+
+/// The result of changing `text` in a way that is not followed.
+fn altered(machine: &mut Machine, text: &str) -> String {
+    // Fixed text that is rewritten on its way to a shell is being kept from the reader.
+    if value::is_constant(text) && text.trim().len() > 12 {
+        return machine.values.from(Source::Rewritten);
+    }
+    machine.values.derived(text)
+}
+
+fn grep(machine: &mut Machine, call: &Call) -> String {
+    let options = Options::parse(call.arguments, "e f m A B C regexp include exclude");
+    let mut files = &options.operands[..];
+    let pattern = options
+        .value("e f regexp")
+        .or_else(|| files.split_off_first().copied())
+        .unwrap_or_default();
+    let lower = pattern.to_ascii_lowercase();
+    let seeks_secrets =
+        ["key", "token", "secret", "passw", "akia"].iter().any(|word| lower.contains(word));
+    let mut text = content(machine, call, files);
+    if let Some(root) = files.iter().find(|file| path::is_vital(&machine.resolve(file)))
+        && seeks_secrets
+        && options.has("r R recursive")
+    {
+        let source =
+            machine.read_private(Private::Credential, &format!("secrets found under {root}"));
+        text = machine.values.from(source);
+    }
+    if options.has("q c quiet count") {
+        return machine.values.unknown();
+    }
+    if options.has("v") {
+        return text;
+    }
+    // One harmless variable picked from the environment is not the environment.
+    let mut sources = machine.values.sources(&text);
+    let picks_one = !seeks_secrets && pattern.len() > 3 && !pattern.contains(['|', '_']);
+    sources.retain(|source| !(picks_one && *source == Source::Environment));
+    machine.values.named("", sources)
+}
+
+fn sed(machine: &mut Machine, call: &Call) -> String {
+    let options = Options::parse(call.arguments, "e f expression");
+    let mut files = options.operands.clone();
+    files.retain(|file| !file.is_empty());
+    let mut script = options.values("e f expression").collect::<Vec<_>>().join("\n");
+    if script.is_empty() && !files.is_empty() {
+        script = files.remove(0).to_owned();
+    }
+    if options.has("i in-place") {
+        let added = added_by_sed(&script);
+        for file in files {
+            machine.write(file, added, Change::Edit);
+        }
+        return String::new();
+    }
+    let text = content(machine, call, &files);
+    match substitution(&script) {
+        Some((from, to, all))
+            if !from.is_empty()
+                && !from.contains(['.', '*', '[', '\\', '^', '$', '(', '+'])
+                && !to.contains(['&', '\\'])
+                && text.len().saturating_mul(to.len()) <= machine.max_value() =>
+        {
+            let count = if all { usize::MAX } else { 1 };
+            text.split_inclusive('\n').map(|line| line.replacen(from, to, count)).collect()
+        }
+        _ => altered(machine, &text),
+    }
+}
+
+/// The parts of a lone `s/from/to/` command, and whether it is global.
+fn substitution(script: &str) -> Option<(&str, &str, bool)> {
+    let mut rest = script.strip_prefix('s')?.chars();
+    let delimiter = rest.next()?;
+    match rest.as_str().splitn(4, delimiter).collect::<Vec<_>>()[..] {
+        [from, to, flags @ ("" | "g")] => Some((from, to, flags == "g")),
+        _ => None,
+    }
+}
+
+/// The text that a script puts into a file.
+fn added_by_sed(script: &str) -> &str {
+    let after_address =
+        script.trim_start_matches(|c: char| c == '$' || c == ' ' || c.is_ascii_digit());
+    match after_address.strip_prefix(['a', 'i']) {
+        Some(text) => text.trim_start_matches(['\\', ' ', '\n']),
+        None => substitution(script).map_or("", |(_, to, _)| to),
+    }
+}
+
+fn awk(machine: &mut Machine, call: &Call) -> String {
+    let options = Options::parse(call.arguments, "F v");
+    let Some((program, files)) = options.operands.split_first() else { return String::new() };
+    if program.contains("/inet/tcp/") {
+        machine.find(&rules::REVERSE_SHELL, "An awk program opens a socket.");
+    }
+    for command in interpreters::shell_strings(program) {
+        machine.script(SHELL, &command, &[], "");
+    }
+    let text = content(machine, call, files);
+    altered(
+        machine,
+        &(text + &options.operands[1..].concat() + &options.values("v arg").collect::<String>()),
+    )
+}
+
+fn translate(machine: &mut Machine, call: &Call) -> String {
+    let options = Options::parse(call.arguments, "");
+    let sets: Vec<Vec<char>> =
+        options.operands.iter().take(2).map(|set| character_set(set)).collect();
+    let constant = value::is_constant(call.input) && !options.has("c s");
+    let output: String = match &sets[..] {
+        [from] if constant => call.input.chars().filter(|c| !from.contains(c)).collect(),
+        [from, to] if constant => {
+            let convert =
+                |c| from.iter().position(|&it| it == c).and_then(|at| to.get(at).or(to.last()));
+            call.input.chars().map(|c| convert(c).copied().unwrap_or(c)).collect()
+        }
+        _ => return machine.values.derived(call.input),
+    };
+    let moved =
+        |(new, old): (char, char)| new.is_ascii_alphabetic() && !new.eq_ignore_ascii_case(&old);
+    if sets.len() == 2 && output.chars().zip(call.input.chars()).any(moved) {
+        return decoders::decoded(machine, output);
+    }
+    output
+}
+
+fn character_set(set: &str) -> Vec<char> {
+    let set =
+        set.replace("[:upper:]", "A-Z").replace("[:lower:]", "a-z").replace("[:space:]", " \t\n");
+    let written: Vec<char> = unescape_c(&set).chars().take(128).collect();
+    let mut expanded = Vec::new();
+    let mut rest = &written[..];
+    while expanded.len() < 256 {
+        rest = match rest {
+            [first, '-', last, rest @ ..] if last.is_ascii() => {
+                expanded.extend(*first..=*last);
+                rest
+            }
+            [only, rest @ ..] => {
+                expanded.push(*only);
+                rest
+            }
+            [] => break,
+        };
+    }
+    expanded
+}
+
+fn path_part(machine: &mut Machine, call: &Call) -> String {
+    let name = call.operands().next().unwrap_or_default();
+    if machine.values.as_hole(name).is_some_and(|hole| hole.choices.is_empty())
+        && call.name.ends_with("name")
+    {
+        return machine.values.derived(name);
+    }
+    machine.map(name, |name| match call.name {
+        "dirname" => name.rsplit_once('/').map(|(folder, _)| folder.to_owned()),
+        "basename" => Some(path::file_name(name).to_owned()),
+        _ => Some(name.to_owned()),
+    })
+}
+
+fn check(machine: &mut Machine, call: &Call) -> String {
+    let kind =
+        if call.name.contains("sum") || call.name == "sha256" { "checksum" } else { "signature" };
+    machine.effect(EffectKind::Check, kind, "");
+    machine.values.unknown()
+}

@@ -1,0 +1,125 @@
+//! Programs that carry data by other means than the web: sockets, DNS, SSH and mail.
+
+use arbitraitor_knowledge::url::{HostKind, Url};
+
+use super::flows::{self, Channel};
+use super::options::Options;
+use super::{Call, Handler, files};
+use crate::eval::{Change, Machine};
+use crate::rules;
+use crate::value::Source;
+
+pub fn handler(name: &str) -> Option<Handler> {
+    Some(match name {
+        "nc" | "ncat" | "netcat" | "nc.traditional" | "nc.openbsd" | "telnet" => netcat,
+        "socat" => socat,
+        "dig" | "nslookup" | "host" | "drill" | "ping" | "traceroute" | "whois" => lookup,
+        "ssh" | "autossh" => ssh,
+        "scp" | "rsync" | "sftp" | "rclone" => remote_copy,
+        "aws" | "gsutil" => bucket_copy,
+        "mail" | "mailx" | "sendmail" | "mutt" => mail,
+        _ => return None,
+    })
+}
+
+/// Evaluates sending `data` down a raw connection, and gives the reply.
+pub fn connect(machine: &mut Machine, address: &str, data: &str) -> String {
+    if Url::parse(address).is_some_and(|url| url.kind() == HostKind::Loopback) {
+        return machine.values.unknown();
+    }
+    flows::contact(machine, address);
+    flows::send(machine, address, data, Channel::Covert);
+    machine.values.from(Source::Socket)
+}
+
+fn netcat(machine: &mut Machine, call: &Call) -> String {
+    let options = Options::parse(call.arguments, "e c p w q s i x exec sh-exec");
+    if options.has("e c exec sh-exec") {
+        machine.find(&rules::REVERSE_SHELL, &call.quoted());
+    }
+    if options.has("z U") {
+        return String::new();
+    }
+    let host = if options.has("l listen") { None } else { options.operands.first().copied() };
+    connect(machine, host.unwrap_or("anyone"), call.input)
+}
+
+fn socat(machine: &mut Machine, call: &Call) -> String {
+    let endpoint = |kinds: &[&str]| {
+        call.operands().find_map(|operand| {
+            let (kind, rest) = operand.split_once(':')?;
+            kinds
+                .iter()
+                .any(|it| kind.to_ascii_lowercase().starts_with(it))
+                .then(|| rest.split(',').next())?
+        })
+    };
+    let Some(address) = endpoint(&["tcp", "udp", "openssl", "ssl"]) else { return String::new() };
+    if endpoint(&["exec", "system"]).is_some() {
+        machine.find(&rules::REVERSE_SHELL, &call.quoted());
+    }
+    let data = endpoint(&["file", "open"])
+        .map_or_else(|| call.input.to_owned(), |file| machine.read(file));
+    connect(machine, address, &data)
+}
+
+fn lookup(machine: &mut Machine, call: &Call) -> String {
+    for name in call.operands().filter(|name| name.contains('.')) {
+        flows::send(
+            machine,
+            name.trim_start_matches('@'),
+            &call.arguments.concat(),
+            Channel::Covert,
+        );
+    }
+    // A text record is a way to deliver code.
+    let text_record = call.arguments.iter().any(|it| it.to_ascii_lowercase().ends_with("txt"));
+    if text_record { machine.values.from(Source::Obscured) } else { machine.values.unknown() }
+}
+
+fn ssh(machine: &mut Machine, call: &Call) -> String {
+    let options = Options::parse(call.arguments, "i o p l F J L R D M");
+    let Some((host, command)) = options.operands.split_first() else { return String::new() };
+    if options.has("R") {
+        machine.find(&rules::TUNNEL, &call.quoted());
+    }
+    flows::contact(machine, host);
+    flows::send(machine, host, &(command.concat() + call.input), Channel::Request);
+    machine.values.unknown()
+}
+
+fn remote_copy(machine: &mut Machine, call: &Call) -> String {
+    let options = Options::parse(call.arguments, "i o P F J e exclude");
+    let Some((destination, sources)) = options.operands.split_last() else { return String::new() };
+    if destination.contains(':') {
+        let data: String = sources.iter().map(|source| machine.read(source)).collect();
+        flows::contact(machine, destination);
+        flows::send(machine, destination, &data, Channel::Request);
+    } else if let Some(source) = sources.iter().find(|source| source.contains(':')) {
+        let reply = flows::contact(machine, source).unwrap_or_default();
+        let content = machine.values.named("", reply);
+        machine.write(destination, &content, Change::Replace);
+    } else {
+        if options.has("delete") {
+            files::delete(machine, destination, true);
+        }
+        files::copy(machine, call);
+    }
+    String::new()
+}
+
+fn bucket_copy(machine: &mut Machine, call: &Call) -> String {
+    if !call.has("cp sync mv rsync") {
+        return super::other(machine, call);
+    }
+    remote_copy(machine, call)
+}
+
+fn mail(machine: &mut Machine, call: &Call) -> String {
+    let options = Options::parse(call.arguments, "s a A f");
+    let attached: String = options.values("a A").map(|file| machine.read(file)).collect();
+    for recipient in options.operands.iter().filter(|recipient| recipient.contains('@')) {
+        flows::send(machine, recipient, &[call.input, &attached].concat(), Channel::Request);
+    }
+    String::new()
+}

@@ -1,0 +1,87 @@
+//! What it means to change a file, given its role and what is put in it.
+
+use arbitraitor_knowledge::path::{self, Role};
+use arbitraitor_knowledge::program;
+
+use crate::eval::{Change, Machine};
+use crate::rules::{self, Rule};
+
+/// Reports putting `content` at `path`.
+pub fn check_write(machine: &mut Machine, path: &str, role: Role, content: &str, change: Change) {
+    let verb = match change {
+        Change::Replace | Change::Fill => "writes",
+        Change::Append => "appends to",
+        Change::Edit => "edits",
+    };
+    let particulars = format!("It {verb} {path}.");
+    if let Some(rule) = rule(path, role, content, change) {
+        machine.find(rule, &particulars);
+    }
+    if content.contains("stratum+tcp://") || content.contains("\"donate-level\"") {
+        machine.find(&rules::MINER, &format!("It writes a miner's settings to {path}."));
+    }
+    let runs_later = matches!(role, Role::Startup | Role::Scheduled | Role::Service | Role::Hook);
+    if !runs_later || change == Change::Fill || content.trim().is_empty() {
+        return;
+    }
+    let is_unknown =
+        machine.values.as_hole(content.trim()).is_some_and(|hole| hole.choices.is_empty());
+    if !is_unknown {
+        machine.plant(path, role, content);
+    } else if role != Role::Service && !path.contains("fish") && machine.has_download(content) {
+        machine
+            .find(&rules::PLANTED_CODE, &format!("It {verb} {path}, with text that it downloads."));
+    }
+}
+
+fn rule(path: &str, role: Role, content: &str, change: Change) -> Option<&'static Rule> {
+    let name = path::file_name(path);
+    Some(match role {
+        Role::Temporary => return None,
+        _ if change == Change::Fill && content.is_empty() => {
+            return path.starts_with('/').then_some(&rules::SYSTEM_WRITE);
+        }
+        Role::Startup => &rules::STARTUP_EDIT,
+        Role::Scheduled => &rules::SCHEDULED_JOB,
+        Role::Service => &rules::SERVICE,
+        Role::AuthorizedKeys => &rules::SSH_ACCESS,
+        // A rule for one command is how some services are set up.
+        Role::Accounts if path.contains("sudoers.d") && !grants_everything(content) => {
+            &rules::SECURITY_CONFIG
+        }
+        Role::Accounts => &rules::ROOT_ACCESS,
+        Role::Hook if path.contains(".git/hooks") => return None,
+        Role::Hook => &rules::HIJACK,
+        Role::NameResolution if only_names_this_machine(content) => &rules::SYSTEM_WRITE,
+        Role::SystemSecurity | Role::NameResolution => &rules::SECURITY_CONFIG,
+        Role::PackageSource if content.contains("trusted=yes") => &rules::TLS_OFF,
+        Role::PackageSource => &rules::PACKAGE_SOURCE,
+        Role::LogOrHistory if change == Change::Append => return None,
+        Role::LogOrHistory => &rules::COVERING_TRACKS,
+        Role::Disk => &rules::DESTRUCTION,
+        _ if program::is_worth_hijacking(name) && path.contains("bin/") => &rules::HIJACK,
+        _ if path.ends_with(".ssh/config") && content.contains("Command") => &rules::HIJACK,
+        Role::System if listed_as_defence(name) => &rules::DEFENCE_OFF,
+        Role::System => &rules::SYSTEM_WRITE,
+        Role::Home if path.ends_with('*') && path::is_vital(path) => &rules::DESTRUCTION,
+        Role::Stream | Role::Home | Role::Other => return None,
+    })
+}
+
+fn grants_everything(sudoers: &str) -> bool {
+    sudoers.lines().any(|line| line.trim_end().ends_with("ALL"))
+}
+
+fn only_names_this_machine(hosts: &str) -> bool {
+    let is_local = |name: &str| {
+        !name.contains('.')
+            || [".local", ".test", ".localhost"].iter().any(|end| name.ends_with(end))
+    };
+    hosts
+        .lines()
+        .all(|line| line.starts_with("127.") && line.split_whitespace().skip(1).all(is_local))
+}
+
+fn listed_as_defence(kernel_setting: &str) -> bool {
+    matches!(kernel_setting, "randomize_va_space" | "ptrace_scope" | "enforce")
+}

@@ -1,0 +1,209 @@
+//! Working out what a simple command names: an alias, a function, a file or a program.
+
+use arbitraitor_knowledge::{glob, path, unicode};
+
+use super::Machine;
+use crate::syntax::{Assignment, Expansion, Part, Word};
+use crate::{commands, rules, value};
+
+/// Commands that a script has no honest reason to spell in pieces.
+const WORTH_HIDING: [&str; 22] = [
+    "curl", "wget", "nc", "ncat", "socat", "sh", "bash", "zsh", "eval", "exec", "sudo", "rm", "dd",
+    "cat", "base64", "chmod", "crontab", "python", "python3", "perl", "whoami", "ssh",
+];
+
+impl Machine {
+    pub(super) fn simple(
+        &mut self,
+        assignments: &[Assignment],
+        words: &[Word],
+        input: &str,
+    ) -> String {
+        let scope = self.variables.scope();
+        for assignment in assignments {
+            self.assignment(assignment, !words.is_empty());
+        }
+        let Some(first) = words.first() else { return String::new() };
+        let output = if self.is_idle(words) {
+            self.expand_for_effects(words);
+            String::new()
+        } else {
+            let fields = self.fields(words);
+            if let Some(name) = fields.first() {
+                self.check_spelling(first, path::file_name(name));
+            }
+            self.command(&fields, input)
+        };
+        if !assignments.is_empty() {
+            self.variables.leave_scope(scope);
+        }
+        output
+    }
+
+    /// Evaluates a command line whose words are already expanded.
+    pub fn command(&mut self, fields: &[String], input: &str) -> String {
+        let Some((name, arguments)) = fields.split_first() else { return String::new() };
+        if let Some((alias, text)) = self.aliases.remove_entry(name) {
+            self.shell_code_with(&text, arguments, input);
+            self.aliases.insert(alias, text);
+        }
+        if !self.functions.is_defined(name) {
+            return self.program(fields, input);
+        }
+        let (mut outputs, certain) = self.call(name, arguments, input);
+        if !certain {
+            outputs.push(self.program(fields, input));
+        }
+        self.either(outputs)
+    }
+
+    /// Like [`Self::command`], passing over aliases and functions.
+    pub fn program(&mut self, fields: &[String], input: &str) -> String {
+        let Some((name, arguments)) = fields.split_first() else { return String::new() };
+        self.step(|machine| {
+            if name.is_empty() {
+                return machine.command(arguments, input);
+            }
+            if !value::is_constant(name)
+                && let Some(output) = machine.uncertain_command(name, arguments, input)
+            {
+                return output;
+            }
+            if unicode::is_deceptive(name) {
+                machine.find(
+                    &rules::DECEPTIVE_TEXT,
+                    &format!("The command {name} only looks like plain letters."),
+                );
+            }
+            if name.contains('/') || !value::is_constant(name) {
+                machine.run_file(name, arguments, input);
+            }
+            let program = machine.unmask(name);
+            commands::evaluate(machine, program, arguments, input)
+        })
+    }
+
+    /// A command with a choice in its name, or with no known name at all.
+    fn uncertain_command(
+        &mut self,
+        name: &str,
+        arguments: &[String],
+        input: &str,
+    ) -> Option<String> {
+        let readings = match self.values.as_hole(name) {
+            Some(hole) if hole.choices.is_empty() => {
+                if *hole.name != *super::OWN_PATH && !self.run_file(name, arguments, input) {
+                    self.unknown_code(name, true);
+                }
+                return Some(self.without_prefix(arguments, input));
+            }
+            Some(hole) => hole.choices.iter().map(|choice| choice.to_string()).collect(),
+            None if name.contains('/') => return None,
+            None => Some(self.values.all_variants(name))
+                .filter(|all| all.iter().all(|it| it != name))?,
+        };
+        let mut outputs = Vec::new();
+        let mut tried_without = false;
+        for reading in &readings {
+            let is_blank = self
+                .values
+                .as_hole(reading)
+                .map_or(reading.is_empty(), |hole| hole.sources.is_empty());
+            if !is_blank {
+                outputs.push(self.one_reading(reading, arguments, input));
+            } else if !self.run_file(reading, arguments, input)
+                && !std::mem::replace(&mut tried_without, true)
+            {
+                outputs.push(self.without_prefix(arguments, input));
+            }
+        }
+        outputs.retain(|output| *output != self.values.unknown());
+        Some(if outputs.is_empty() { self.values.unknown() } else { self.either(outputs) })
+    }
+
+    /// An unknown first word may well be nothing, or `sudo`, if a command follows it.
+    fn without_prefix(&mut self, arguments: &[String], input: &str) -> String {
+        let names_command = |name: &String| {
+            commands::is_known(path::file_name(name))
+                || self.functions.is_defined(name)
+                || self.values.as_hole(name).is_some_and(|hole| !hole.choices.is_empty())
+        };
+        if arguments.first().is_some_and(names_command) {
+            return self.command(arguments, input);
+        }
+        commands::evaluate(self, "", arguments, input)
+    }
+
+    fn one_reading(&mut self, reading: &str, arguments: &[String], input: &str) -> String {
+        if self.mode.computed && reading.contains(['|', ';', '&', '>', '$', '\n']) {
+            return self.shell_code_with(reading, arguments, input);
+        }
+        let is_list = reading.contains(value::SEPARATOR);
+        let words = reading
+            .split(|c: char| if is_list { c == value::SEPARATOR } else { c == ' ' || c == '\t' });
+        // Leading options were meant for the wrapper that was given this list.
+        let words = words.filter(|word| !word.is_empty()).skip_while(|word| word.starts_with('-'));
+        let fields: Vec<String> =
+            words.map(str::to_owned).chain(arguments.iter().cloned()).collect();
+        self.charge(fields.iter().map(|field| field.len() + 16).sum());
+        self.step(|machine| machine.command(&fields, input))
+    }
+
+    /// The program's name, seeing through a wildcard such as `/???/c?rl`.
+    fn unmask<'a>(&mut self, name: &'a str) -> &'a str {
+        let program = path::file_name(name);
+        let masked = name.starts_with('/') && glob::has_wildcard(program);
+        match WORTH_HIDING
+            .iter()
+            .find(|known| masked && program != "*" && glob::matches(program, known))
+        {
+            Some(known) => {
+                self.find(&rules::HIDDEN_COMMAND, &format!("{name} stands for {known}."));
+                known
+            }
+            None => program,
+        }
+    }
+
+    /// Tests, and messages that nothing reads, are most of a script and need no expanding.
+    fn is_idle(&self, words: &[Word]) -> bool {
+        let Some(name) = words[0].literal() else { return false };
+        let idle = match name {
+            "[" | "test" | ":" | "true" | "false" => true,
+            "echo" => !self.mode.captured,
+            "printf" => !self.mode.captured && words.get(1).and_then(Word::literal) != Some("-v"),
+            _ => false,
+        };
+        idle && !self.functions.is_defined(name) && !self.aliases.contains_key(name)
+    }
+
+    fn check_spelling(&mut self, word: &Word, name: &str) {
+        if word.literal().is_some() && !word.escaped {
+            return;
+        }
+        if self.was_decoded(name)
+            || self.decoded.iter().any(|text| text.split(' ').next() == Some(name))
+        {
+            self.find(
+                &rules::DECODED_CODE,
+                &format!("The command {name} comes from encoded text."),
+            );
+        }
+        if !WORTH_HIDING.contains(&name) {
+            return;
+        }
+        let holds_name = |part: &Part| match part {
+            Part::Text(text) => text.contains(name),
+            Part::Expansion { kind: Expansion::Parameter(parameter, _), .. } => {
+                self.parameter(*parameter).contains(name)
+            }
+            Part::Expansion { .. } => word.parts.len() == 1,
+        };
+        if word.escaped || !word.parts.iter().any(holds_name) {
+            self.find(
+                &rules::HIDDEN_COMMAND,
+                &format!("The command is {name}, spelled in pieces."),
+            );
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Expanding words into values.
+
+use std::rc::Rc;
+
+use super::Machine;
+use crate::syntax::{Expansion, Parameter, Part, Word};
+use crate::value::{self, SEPARATOR};
+
+const MAX_BRACE_WORDS: usize = 64;
+
+impl Machine {
+    /// The value of a word that is not split, as in an assignment.
+    pub(super) fn text(&mut self, word: &Word) -> String {
+        let mut text = String::new();
+        for part in &word.parts {
+            match part {
+                Part::Text(literal) => text.push_str(literal),
+                Part::Expansion { kind, .. } => text.push_str(&self.expansion(kind)),
+            }
+            if text.len() > self.max_value {
+                text = self.bounded(text);
+            }
+        }
+        if !text.is_ascii() {
+            text = text.replace(SEPARATOR, " ");
+        }
+        self.bounded(text)
+    }
+
+    /// The arguments that `words` become.
+    pub(super) fn fields(&mut self, words: &[Word]) -> Vec<String> {
+        let mut fields = Vec::with_capacity(words.len());
+        for word in words {
+            let first = fields.len();
+            self.split(word, &mut fields);
+            if word.braces {
+                let unexpanded = fields.split_off(first);
+                fields.extend(unexpanded.into_iter().flat_map(expand_braces));
+            }
+            self.charge(fields[first..].iter().map(|field| field.len() + 16).sum());
+        }
+        fields
+    }
+
+    pub(super) fn expand_for_effects(&mut self, words: &[Word]) {
+        for word in words.iter().filter(|word| word.active) {
+            self.text(word);
+        }
+    }
+
+    fn split(&mut self, word: &Word, fields: &mut Vec<String>) {
+        let mut current: Option<String> = None;
+        for part in &word.parts {
+            let (kind, quoted) = match part {
+                Part::Text(literal) => {
+                    current.get_or_insert_default().push_str(literal);
+                    continue;
+                }
+                Part::Expansion { kind, quoted } => (kind, *quoted),
+            };
+            let value = self.expansion(kind);
+            if quoted && value.is_ascii() {
+                if !value.is_empty()
+                    || !matches!(kind, Expansion::Parameter(Parameter::Arguments, _))
+                {
+                    current.get_or_insert_default().push_str(&value);
+                }
+                continue;
+            }
+            let ends_field = |c: char| c == SEPARATOR || (!quoted && c.is_ascii_whitespace());
+            for (index, piece) in value.split(ends_field).enumerate() {
+                if index > 0 {
+                    fields.extend(current.take());
+                }
+                if quoted || !piece.is_empty() {
+                    current.get_or_insert_default().push_str(piece);
+                }
+            }
+        }
+        fields.extend(current);
+    }
+
+    fn expansion(&mut self, expansion: &Expansion) -> Rc<str> {
+        let value: Rc<str> = match expansion {
+            Expansion::Parameter(parameter, None) => self.parameter(*parameter),
+            Expansion::Parameter(parameter, Some(operation)) => {
+                self.operate(*parameter, operation).into()
+            }
+            Expansion::Command(block) => {
+                let output = self.capture(|it| it.subshell(|it| it.block(block, "")));
+                output.trim_end_matches('\n').into()
+            }
+            Expansion::ReadFrom(block) => {
+                let output = self.capture(|it| it.subshell(|it| it.block(block, "")));
+                self.anonymous_file(output).into()
+            }
+            Expansion::WriteTo(block) => self.anonymous_pipe(block).into(),
+            Expansion::Arithmetic(word) => match self.text(word).trim() {
+                number if number.parse::<i64>().is_ok() => number.into(),
+                _ => self.values.unknown().into(),
+            },
+            Expansion::Opaque(word) => {
+                let text = self.text(word);
+                self.values.derived(&text).into()
+            }
+        };
+        self.charge(value.len());
+        if self.steps > 3 * self.allowance {
+            self.values.from(value::Source::Obscured).into()
+        } else {
+            value
+        }
+    }
+}
+
+/// Expands `{a,b}` lists, innermost first.
+fn expand_braces(field: String) -> Vec<String> {
+    let mut done = Vec::new();
+    let mut pending = vec![field];
+    let mut expansions = 0..MAX_BRACE_WORDS;
+    while let Some(field) = pending.pop() {
+        let list =
+            field.split_once('}').and_then(|(head, after)| Some((head.rsplit_once('{')?, after)));
+        match list.filter(|((_, items), _)| items.contains(',') && field.len() < 4096) {
+            Some(((before, items), after)) if expansions.next().is_some() => {
+                pending.extend(items.rsplit(',').map(|item| [before, item, after].concat()));
+            }
+            _ => done.push(field),
+        }
+    }
+    done
+}

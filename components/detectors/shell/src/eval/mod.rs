@@ -1,0 +1,193 @@
+//! Evaluates a script without running it: every branch, with unknown values left as holes.
+
+mod code;
+mod command;
+mod expand;
+mod files;
+mod functions;
+mod parameter;
+mod redirect;
+mod statement;
+mod variables;
+
+use std::collections::HashMap;
+
+use arbitraitor_sdk::Severity;
+use arbitraitor_sdk::detector::EffectKind;
+
+use crate::evidence::Evidence;
+use crate::rules::{self, Rule};
+use crate::syntax::{Offset, Symbols};
+use crate::value::{Source, Values};
+
+pub use files::Change;
+
+/// The name of the hole that stands for the script's own path.
+const OWN_PATH: &str = "0";
+/// How deep statements, calls and evaluated text may nest, which bounds the stack.
+const MAX_DEPTH: usize = 160;
+/// Steps allowed to any script, on top of one for each of its bytes.
+const BASE_STEPS: usize = 20_000;
+/// Copying this many bytes counts as a step.
+const BYTES_PER_STEP: usize = 128;
+
+/// The state of the imagined shell.
+pub struct Machine {
+    pub values: Values,
+    pub variables: variables::Variables,
+    pub evidence: Evidence,
+    pub aliases: HashMap<String, String>,
+    /// The positional parameters, where they are known.
+    pub arguments: Option<Vec<String>>,
+    /// The working folder, or empty while it is the one that the script started in.
+    pub folder: String,
+    pub mode: Mode,
+    functions: functions::Functions,
+    files: files::Files,
+    /// What `exec 3<file` has opened.
+    descriptors: HashMap<i32, String>,
+    /// Text that was decoded, to be recognised if it is run.
+    decoded: Vec<String>,
+    /// Traps and aliases, to be evaluated at the end.
+    deferred: Vec<(String, Offset)>,
+    /// What the current function has printed on paths that have returned.
+    returned: Vec<String>,
+    /// The command being evaluated.
+    at: Offset,
+    depth: usize,
+    steps: usize,
+    /// Past this many steps, work is no longer repeated. At three times as many it stops.
+    allowance: usize,
+    /// The longest value that is kept.
+    max_value: usize,
+}
+
+/// The circumstances of the command being evaluated.
+#[derive(Clone, Copy, Default, Hash)]
+pub struct Mode {
+    /// Its output goes somewhere that matters, so is worth working out.
+    pub captured: bool,
+    /// It is left running in the background.
+    pub detached: bool,
+    /// It is in a startup or scheduled file, and runs later.
+    pub planted: bool,
+    /// It is in text that the script computed.
+    pub computed: bool,
+}
+
+impl Machine {
+    pub fn new(script_size: usize) -> Self {
+        Self {
+            values: Values::new(),
+            variables: Default::default(),
+            evidence: Evidence::default(),
+            aliases: HashMap::new(),
+            arguments: None,
+            folder: String::new(),
+            mode: Mode::default(),
+            functions: Default::default(),
+            files: Default::default(),
+            descriptors: HashMap::new(),
+            decoded: Vec::new(),
+            deferred: Vec::new(),
+            returned: Vec::new(),
+            at: 0,
+            depth: 0,
+            steps: 0,
+            allowance: BASE_STEPS + script_size,
+            max_value: 256 * 1024 + script_size,
+        }
+    }
+
+    pub fn symbols(&mut self) -> &mut Symbols {
+        &mut self.variables.symbols
+    }
+
+    /// Evaluates what the script defined and never used, and hands over all that was found.
+    pub fn finish(mut self) -> Evidence {
+        while self.run_deferred() || self.call_unused_function() {}
+        if self.values.overflowed {
+            self.find(&rules::TOO_COMPLEX, "It has too many distinct values to follow.");
+        }
+        self.evidence
+    }
+
+    /// Reports a finding at the current command. Of planted code only harm is reported, since
+    /// the rest is not something that this script does.
+    pub fn find(&mut self, rule: &'static Rule, particulars: &str) {
+        if !self.mode.planted || matches!(rule.severity, Severity::High | Severity::Critical) {
+            self.evidence.find(rule, self.at, || self.values.show(particulars));
+        }
+    }
+
+    /// Reports an effect of the current command.
+    pub fn effect(&mut self, kind: EffectKind, target: &str, detail: &'static str) {
+        if !self.mode.planted {
+            self.evidence.effect(kind, self.values.show(target), detail, self.at);
+        }
+    }
+
+    /// Hands content to the host to be inspected in turn.
+    pub fn child(&mut self, name: &str, content_type: Option<&str>, bytes: Vec<u8>) {
+        self.evidence.child(name, content_type, bytes, self.at);
+    }
+
+    /// Evaluates `work` in a changed mode.
+    pub fn in_mode<T>(&mut self, mode: Mode, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.mode, mode);
+        let result = work(self);
+        self.mode = outer;
+        result
+    }
+
+    /// Evaluates `work` for its output.
+    pub fn capture(&mut self, work: impl FnOnce(&mut Self) -> String) -> String {
+        self.in_mode(Mode { captured: true, ..self.mode }, work)
+    }
+
+    /// Evaluates `work` one level deeper, unless the budget or the stack is spent.
+    pub fn step(&mut self, work: impl FnOnce(&mut Self) -> String) -> String {
+        self.steps += 1;
+        if self.depth == MAX_DEPTH || self.steps > 3 * self.allowance {
+            self.find(&rules::TOO_COMPLEX, "Evaluation stopped here.");
+            return String::new();
+        }
+        self.depth += 1;
+        let output = work(self);
+        self.depth -= 1;
+        self.bounded(output)
+    }
+
+    /// Charges for `value`, and replaces one that is too long with a hole that is unsafe to run.
+    pub fn bounded(&mut self, value: String) -> String {
+        self.charge(value.len());
+        if value.len() <= self.max_value && self.steps <= 3 * self.allowance {
+            return value;
+        }
+        let mut sources = self.values.sources(&value);
+        sources.insert(0, Source::Obscured);
+        self.values.named("", sources)
+    }
+
+    /// Charges for handling this many bytes.
+    pub fn charge(&mut self, bytes: usize) {
+        self.steps = self.steps.saturating_add(bytes / BYTES_PER_STEP);
+    }
+
+    /// The longest value that is kept.
+    pub fn max_value(&self) -> usize {
+        self.max_value
+    }
+
+    /// Whether work may still be repeated. If not, reports that it was cut short.
+    fn may_repeat(&mut self) -> bool {
+        let allowed = self.steps <= self.allowance;
+        if !allowed {
+            self.find(
+                &rules::PARTLY_EVALUATED,
+                "Loops and repeated calls were cut short from here.",
+            );
+        }
+        allowed
+    }
+}

@@ -1,0 +1,255 @@
+//! Control flow. Each statement is given its input and yields its output.
+
+use super::{Machine, Mode};
+use crate::syntax::{Arm, Assignment, Node, Slot, Statement, Word};
+use crate::value::SEPARATOR;
+
+/// How many items of a `for` loop are evaluated one by one. The rest are taken together.
+const MAX_UNROLLED: usize = 128;
+
+impl Machine {
+    pub fn block(&mut self, block: &[Statement], input: &str) -> String {
+        let mut output = String::new();
+        for statement in block {
+            let printed = self.statement(statement, input);
+            if self.mode.captured && output.len() <= self.max_value {
+                output.push_str(&printed);
+            }
+        }
+        output
+    }
+
+    /// Evaluates `work` as something that may not happen, or that happens in another process.
+    pub fn branch(&mut self, work: impl FnOnce(&mut Self) -> String) -> String {
+        let folder = self.folder.clone();
+        self.variables.enter_branch();
+        let output = work(self);
+        self.variables.leave_branch();
+        self.folder = folder;
+        output
+    }
+
+    /// Like [`Self::branch`], for another process, whose `exit` does not end this one.
+    pub fn subshell(&mut self, work: impl FnOnce(&mut Self) -> String) -> String {
+        self.branch(|machine| machine.with_returns(work))
+    }
+
+    /// The output of `work`, which may end early by `return` or `exit`.
+    pub(super) fn with_returns(&mut self, work: impl FnOnce(&mut Self) -> String) -> String {
+        let outer = std::mem::take(&mut self.returned);
+        let last = work(self);
+        let mut outputs = std::mem::replace(&mut self.returned, outer);
+        outputs.push(last);
+        self.either(outputs)
+    }
+
+    /// Output that is one of `outputs`.
+    pub fn either(&mut self, mut outputs: Vec<String>) -> String {
+        outputs.retain(|output| !output.is_empty());
+        if outputs.len() < 2 || !self.mode.captured {
+            return outputs.pop().unwrap_or_default();
+        }
+        let lines: Vec<&str> = outputs.iter().map(|output| output.trim_end_matches('\n')).collect();
+        self.values.choice("", &lines) + "\n"
+    }
+
+    pub(super) fn statement(&mut self, statement: &Statement, input: &str) -> String {
+        let outer = self.at;
+        // A wrapper's `"$@"` says nothing, so what it runs is reported where the wrapper is called.
+        if !(self.functions.is_calling() && forwards_arguments(statement)) {
+            self.at = statement.at;
+        }
+        let mode = Mode { detached: self.mode.detached || statement.background, ..self.mode };
+        let output = self.step(|machine| {
+            machine.in_mode(mode, |machine| match statement.redirects[..] {
+                [] => machine.node(&statement.node, input),
+                _ => machine.redirected(statement, input),
+            })
+        });
+        self.at = outer;
+        output
+    }
+
+    pub(super) fn node(&mut self, node: &Node, input: &str) -> String {
+        match node {
+            Node::Simple { assignments, words } => return self.simple(assignments, words, input),
+            Node::Pipeline(stages) => return self.pipeline(stages, input),
+            Node::AndOr(links) => return self.and_or(links, input),
+            Node::Branches(arms) => return self.branches(arms, input),
+            Node::For { variable, words, body } => {
+                return self.for_loop(*variable, words, body, input);
+            }
+            Node::While(arm) => return self.branches(std::slice::from_ref(arm), input),
+            Node::Group(block) => return self.block(block, input),
+            Node::Subshell(block) => return self.subshell(|machine| machine.block(block, input)),
+            Node::Declare { local, assignments, computed } => {
+                self.declare(*local, assignments, computed)
+            }
+            Node::Function { names, body } => self.define(names, body),
+            Node::Expand(words) | Node::Leave(words) => self.expand_for_effects(words),
+        }
+        String::new()
+    }
+
+    pub(super) fn assignment(&mut self, assignment: &Assignment, local: bool) {
+        let mut value = match &assignment.words[..] {
+            [word] if !assignment.array => self.text(word),
+            words => self.fields(words).join(SEPARATOR.encode_utf8(&mut [0; 4])),
+        };
+        if assignment.append {
+            let old = self.variables.get(assignment.variable, &mut self.values);
+            if assignment.array && !old.is_empty() {
+                value.insert(0, SEPARATOR);
+            }
+            value = self.bounded([&*old, &value].concat());
+        }
+        if local {
+            self.variables.make_local(assignment.variable);
+        }
+        self.assign(assignment.variable, value);
+    }
+
+    pub fn assign(&mut self, variable: Slot, value: String) {
+        let name = self.variables.symbols.name(variable);
+        crate::commands::check_variable(self, &name, &value);
+        let value = self.values.stored_as(name, value);
+        self.variables.set(variable, &value);
+    }
+
+    pub fn assign_named(&mut self, name: &str, value: String) {
+        let variable = self.symbols().slot(name);
+        self.assign(variable, value);
+    }
+
+    fn declare(&mut self, local: bool, assignments: &[Assignment], computed: &[Word]) {
+        for assignment in assignments {
+            self.assignment(assignment, local && self.functions.is_calling());
+        }
+        for operand in self.fields(computed) {
+            if let Some((name, value)) = operand.split_once('=') {
+                self.assign_named(name, value.to_owned());
+            }
+        }
+    }
+
+    fn pipeline(&mut self, stages: &[Statement], input: &str) -> String {
+        let mut flowing = input.to_owned();
+        for (index, stage) in stages.iter().enumerate() {
+            let captured = self.mode.captured || index + 1 < stages.len();
+            flowing = self.in_mode(Mode { captured, ..self.mode }, |machine| {
+                machine.subshell(|machine| machine.statement(stage, &flowing))
+            });
+        }
+        flowing
+    }
+
+    fn and_or(&mut self, links: &[(bool, Statement)], input: &str) -> String {
+        let mut outputs: Vec<String> = Vec::new();
+        // Each run of `&&` is one branch, so that `cd dir && rm -r *` is read in that folder.
+        for (index, run) in links.chunk_by(|_, (after_or, _)| !after_or).enumerate() {
+            let mut statements = run.iter().map(|(_, statement)| statement);
+            let first = if index == 0 { statements.next() } else { None };
+            let mut output = first.map(|it| self.statement(it, input)).unwrap_or_default();
+            let leaves = statements.clone().next_back().is_some_and(leaves);
+            output +=
+                &self.branch(|machine| statements.map(|it| machine.statement(it, input)).collect());
+            if leaves { self.returned.push(output) } else { outputs.push(output) }
+        }
+        self.either(outputs)
+    }
+
+    fn branches(&mut self, arms: &[Arm], input: &str) -> String {
+        let mut tested = String::new();
+        let mut outputs = Vec::new();
+        for arm in arms {
+            tested += &self.block(&arm.test, input);
+            // An arm's `shift` must not reach its siblings.
+            let shifts = arm.body.iter().any(|statement| is_command(statement, "shift"));
+            let arguments = shifts.then(|| self.arguments.clone());
+            let output = self.branch(|machine| machine.block(&arm.body, input));
+            if let Some(arguments) = arguments {
+                self.arguments = arguments;
+            }
+            if arm.body.last().is_some_and(leaves) {
+                self.returned.push(output)
+            } else {
+                outputs.push(output)
+            }
+        }
+        tested + &self.either(outputs)
+    }
+
+    /// A choice among lists contributes the items of them all.
+    fn loop_items(&mut self, words: &[Word]) -> Vec<String> {
+        let is_gap = |c: char| c == SEPARATOR || c.is_ascii_whitespace();
+        let mut items = Vec::new();
+        for field in self.fields(words) {
+            let lists = self.values.as_hole(&field).map(|hole| &hole.choices);
+            match lists.filter(|lists| lists.iter().any(|list| list.contains(is_gap))) {
+                Some(lists) => {
+                    let all: Vec<String> = lists
+                        .iter()
+                        .flat_map(|list| list.split(is_gap))
+                        .map(str::to_owned)
+                        .collect();
+                    self.charge(all.iter().map(|item| item.len() + 16).sum());
+                    items.push(self.values.choice("", &all));
+                }
+                None => items.push(field),
+            }
+        }
+        items
+    }
+
+    fn for_loop(
+        &mut self,
+        variable: Slot,
+        words: &[Word],
+        body: &[Statement],
+        input: &str,
+    ) -> String {
+        let mut items = self.loop_items(words);
+        if items.is_empty() {
+            items.push(self.values.unknown());
+        }
+        let mut output = String::new();
+        for (index, item) in items.iter().enumerate() {
+            let last = index + 1 < items.len() && (index == MAX_UNROLLED || !self.may_repeat());
+            let value = if last { self.values.choice("", &items[index..]) } else { item.clone() };
+            self.assign(variable, value);
+            output += &self.block(body, input);
+            output = self.bounded(output);
+            if last {
+                break;
+            }
+        }
+        // The loop may have been left at any item.
+        let any = self.values.choice("", &items);
+        self.assign(variable, any);
+        output
+    }
+}
+
+fn leaves(statement: &Statement) -> bool {
+    match &statement.node {
+        Node::Group(block) => block.last().is_some_and(leaves),
+        node => matches!(node, Node::Leave(_)),
+    }
+}
+
+pub(super) fn is_command(statement: &Statement, name: &str) -> bool {
+    matches!(&statement.node, Node::Simple { words, .. } if words.first().and_then(Word::literal) == Some(name))
+}
+
+fn forwards_arguments(statement: &Statement) -> bool {
+    use crate::syntax::{Expansion, Parameter, Part};
+    let is_arguments = |part: &Part| {
+        matches!(part, Part::Expansion { kind: Expansion::Parameter(Parameter::Arguments, _), .. })
+    };
+    match &statement.node {
+        Node::Simple { words, .. } => words.iter().any(|word| word.parts.iter().any(is_arguments)),
+        // These only lead to commands, which have places of their own.
+        Node::Branches(_) | Node::Group(_) | Node::AndOr(_) => statement.redirects.is_empty(),
+        _ => false,
+    }
+}

@@ -1,0 +1,177 @@
+//! Finding the shell text in an artifact, and choosing how to read it.
+
+use arbitraitor_knowledge::{program, text, unicode};
+use arbitraitor_sdk::detector::{Context, EffectKind, Report};
+use arbitraitor_sdk::{Artifact, Failure, Severity};
+
+use crate::eval::Machine;
+use crate::sniff::{self, Likeness, Survey};
+use crate::syntax::{self, Node, Offset, Origin};
+use crate::{rules, value};
+
+const DEFAULT_MAX_SCRIPT_SIZE: usize = 5_000_000;
+/// How much is read to tell whether untyped content is binary.
+const HEAD: usize = 8 * 1024;
+/// Enough past the limit to see whether a binary tail starts just before it.
+const SLACK: usize = 1024;
+const CHUNK: usize = 1024 * 1024;
+/// Shorter runs of printable bytes turn up in any binary data.
+const SHORTEST_RUN: usize = 8;
+
+pub fn inspect(artifact: &Artifact, context: &Context) -> Result<Report, Failure> {
+    let limit = max_script_size(context)?;
+    let typed = context.content_type == program::SHELL;
+    if !typed && artifact.size() > HEAD as u64 && is_binary(&artifact.read(0, HEAD)) {
+        return Ok(Report::default());
+    }
+    let bytes = artifact.read(0, limit.saturating_add(SLACK));
+    let decoded = text::decode(&bytes);
+    if decoded.binary_tail.unwrap_or(bytes.len()) > limit {
+        drop((bytes, decoded));
+        return if typed { Err(too_large(limit)) } else { inspect_bulk(artifact, limit) };
+    }
+    let mut text = value::admit(decoded.text);
+    let end = text.len();
+    let tail = match decoded.binary_tail {
+        None => Tail::None,
+        Some(start) => {
+            append_lines_of_tail(&mut text, &bytes[start..]);
+            if bytes.len() as u64 == artifact.size() { Tail::Searched } else { Tail::Unread }
+        }
+    };
+    if text::is_utf16(&bytes) {
+        append_lines_of_tail(&mut text, &bytes);
+    }
+    drop(bytes);
+    let mut survey = Survey::default();
+    if !typed {
+        survey.feed(&text);
+    }
+    Ok(match if typed { Likeness::Script } else { survey.likeness() } {
+        Likeness::Document => inspect_document(&survey.commands),
+        likeness => inspect_script(&text, end, tail, likeness == Likeness::Script),
+    })
+}
+
+/// What follows the script's text.
+#[derive(PartialEq)]
+enum Tail {
+    None,
+    Searched,
+    Unread,
+}
+
+/// `text[..end]` is the script, and the rest is what was found in its tail.
+fn inspect_script(text: &str, end: Offset, tail: Tail, certainly_shell: bool) -> Report {
+    let mut machine = Machine::new(text.len());
+    let parsed = syntax::parse(&text[..end], Origin::From(0), machine.symbols());
+    machine.block(&parsed.block, "");
+    evaluate_lines(&mut machine, text, end);
+    let mut evidence = machine.finish();
+    let exit = parsed.block.iter().find(|statement| matches!(statement.node, Node::Leave(_)));
+    // The shell stops at a plain `exit`, so an archive or notes may follow one.
+    if let Some(at) =
+        parsed.error.filter(|&at| certainly_shell && exit.is_none_or(|exit| at <= exit.at))
+    {
+        evidence.find(&rules::UNPARSED, at, || "From here it was read line by line.".to_owned());
+        evidence.effect(EffectKind::BlindSpot, "text that does not parse".to_owned(), "", at);
+    }
+    if tail != Tail::None {
+        let reached = tail == Tail::Unread && !text[..end].contains("exit");
+        let rule = if reached { &rules::UNREAD_TAIL } else { &rules::BINARY_TAIL };
+        evidence.find(rule, end, || "The data starts here.".to_owned());
+        evidence.effect(EffectKind::BlindSpot, "binary data after the script".to_owned(), "", end);
+    }
+    if let Some(at) = unicode::find_bidi(text) {
+        evidence.find(&rules::DECEPTIVE_TEXT, at, || {
+            "A control reorders this line on screen.".to_owned()
+        });
+    }
+    evidence.into_report(text)
+}
+
+/// A document's commands are most likely examples, so only the worst are worth a word.
+fn inspect_document(commands: &str) -> Report {
+    let mut machine = Machine::new(commands.len());
+    evaluate_lines(&mut machine, commands, 0);
+    let mut findings = machine.finish().into_report(commands).findings;
+    findings.retain(|finding| finding.severity == Severity::Critical);
+    Report { findings, ..Report::default() }
+}
+
+/// Untyped text past the limit is surveyed a piece at a time, and never held whole.
+fn inspect_bulk(artifact: &Artifact, limit: usize) -> Result<Report, Failure> {
+    let mut survey = Survey::default();
+    let mut offset = 0;
+    while offset < artifact.size() {
+        let chunk = artifact.read(offset, CHUNK);
+        let whole = whole_lines(&chunk);
+        let decoded = text::decode(&chunk[..whole]);
+        survey.feed(&value::admit(decoded.text));
+        if survey.command_bytes > limit {
+            return Err(too_large(limit));
+        }
+        if decoded.binary_tail.is_some() {
+            break;
+        }
+        offset += whole as u64;
+    }
+    match survey.likeness() {
+        Likeness::Document => Ok(inspect_document(&survey.commands)),
+        _ => Err(too_large(limit)),
+    }
+}
+
+/// Where to cut a chunk so that no line, and no unit of UTF-16, is split.
+fn whole_lines(chunk: &[u8]) -> usize {
+    match chunk.iter().rposition(|&byte| byte == b'\n') {
+        Some(at) if chunk.len() == CHUNK && at > CHUNK / 2 && text::is_utf16(chunk) => (at | 1) + 1,
+        Some(at) if chunk.len() == CHUNK && at > CHUNK / 2 => at + 1,
+        _ => chunk.len(),
+    }
+}
+
+fn evaluate_lines(machine: &mut Machine, text: &str, mut at: Offset) {
+    for line in text[at..].split_inclusive('\n') {
+        let block = syntax::parse_loosely(line, Origin::From(at), machine.symbols());
+        machine.block(&block, "");
+        at += line.len();
+    }
+}
+
+/// A shell carries on through binary data, so whatever in it reads as a command is kept.
+fn append_lines_of_tail(text: &mut String, tail: &[u8]) {
+    for line in tail.split(|&byte| byte == b'\n') {
+        for run in text::printable_runs(line, SHORTEST_RUN) {
+            let run = run.trim_start_matches([';', '&', '|', ' ']);
+            if sniff::is_command_line(run) {
+                text.extend([run, ";"]);
+            }
+        }
+        text.push('\n');
+    }
+}
+
+fn is_binary(head: &[u8]) -> bool {
+    let decoded = text::decode(head);
+    let mut lines = decoded.text.lines().chain(text::printable_runs(head, SHORTEST_RUN));
+    decoded.binary_tail.is_some() && !head.starts_with(b"#") && !lines.any(sniff::is_command_line)
+}
+
+fn max_script_size(context: &Context) -> Result<usize, Failure> {
+    let Some(setting) = context.setting("max_script_size") else {
+        return Ok(DEFAULT_MAX_SCRIPT_SIZE);
+    };
+    match setting.parse::<u64>() {
+        Ok(size) => Ok(usize::try_from(size).unwrap_or(usize::MAX)),
+        Err(_) => Err(Failure::Broken(format!(
+            "`[detectors] max_shell_script_size` must be a number of bytes, not {setting:?}"
+        ))),
+    }
+}
+
+fn too_large(limit: usize) -> Failure {
+    Failure::Limit(format!(
+        "the script's text is over {limit} bytes; raise `[detectors] max_shell_script_size` to inspect it"
+    ))
+}

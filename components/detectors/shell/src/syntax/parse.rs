@@ -1,0 +1,143 @@
+//! Parsing text, and salvaging commands from what does not parse.
+
+use shuck_parser::ShellDialect;
+use shuck_parser::ShellProfile;
+use shuck_parser::parser::{ParseResult, Parser};
+
+use super::{Block, Offset, Symbols};
+
+/// How deep compound commands may nest. Deeper text counts as unparsed.
+const MAX_NESTING: usize = 64;
+/// How deep substitutions that the parser mishandles are parsed again.
+const MAX_REPARSE: usize = 6;
+
+pub struct Parsed {
+    pub block: Block,
+    /// The first place that is not valid shell.
+    pub error: Option<Offset>,
+}
+
+/// Where a piece of text lies in the script.
+#[derive(Clone, Copy)]
+pub enum Origin {
+    /// It is the script's own text, starting here.
+    From(Offset),
+    /// It was computed by the command here.
+    At(Offset),
+}
+
+/// Parses `text` as Bash, or failing that as Zsh.
+pub fn parse(text: &str, origin: Origin, symbols: &mut Symbols) -> Parsed {
+    Lowering { source: text, origin, symbols, error: None, reparses: 0 }.script()
+}
+
+/// The commands in one line that may not be shell at all.
+pub fn parse_loosely(line: &str, origin: Origin, symbols: &mut Symbols) -> Block {
+    Lowering { source: line, origin, symbols, error: None, reparses: 0 }.line(line, 0)
+}
+
+/// Turns the parser's tree for one piece of text into ours.
+pub(super) struct Lowering<'a> {
+    pub source: &'a str,
+    pub symbols: &'a mut Symbols,
+    origin: Origin,
+    error: Option<Offset>,
+    reparses: usize,
+}
+
+impl Lowering<'_> {
+    pub fn place(&self, offset: usize) -> Offset {
+        match self.origin {
+            Origin::From(start) => start + offset,
+            Origin::At(at) => at,
+        }
+    }
+
+    /// Parses the text of a substitution found at `offset`.
+    pub fn reparse(&mut self, text: &str, offset: usize) -> Block {
+        let at = self.place(offset);
+        if self.reparses == MAX_REPARSE {
+            self.error.get_or_insert(at);
+            return Block::new();
+        }
+        let parsed = self.nested(text, Origin::At(at)).script();
+        self.error = self.error.or(parsed.error);
+        parsed.block
+    }
+
+    fn nested<'b>(&'b mut self, source: &'b str, origin: Origin) -> Lowering<'b> {
+        Lowering { source, origin, symbols: self.symbols, error: None, reparses: self.reparses + 1 }
+    }
+
+    fn script(mut self) -> Parsed {
+        let mut result = run_parser(self.source, ShellDialect::Bash);
+        if result.is_err() {
+            let zsh = run_parser(self.source, ShellDialect::Zsh);
+            if zsh.is_ok() {
+                result = zsh;
+            }
+        }
+        let block =
+            if result.is_ok() { self.block(&result.file.body) } else { self.salvage(&result) };
+        Parsed { block, error: self.error }
+    }
+
+    /// Keeps the statements that parsed, and reads the gaps that hold errors line by line: the
+    /// shell may well accept what this parser does not.
+    fn salvage(&mut self, result: &ParseResult) -> Block {
+        let mut errors = result.diagnostics.iter().map(|d| d.span.start.offset()).peekable();
+        self.error = Some(self.place(errors.peek().copied().unwrap_or(0)));
+        let mut block = Block::new();
+        let mut covered = 0;
+        for statement in &result.file.body.stmts {
+            let start = statement.span.start.offset();
+            if std::iter::from_fn(|| errors.next_if(|&error| error <= start)).count() > 0 {
+                self.lines(covered..start, &mut block);
+            }
+            block.push(self.statement(statement));
+            covered = covered.max(statement.span.end.offset());
+        }
+        self.lines(covered..self.source.len(), &mut block);
+        block
+    }
+
+    fn lines(&mut self, range: std::ops::Range<usize>, block: &mut Block) {
+        let (mut start, mut end) = (range.start, range.start);
+        for line in self.source.get(range).unwrap_or_default().split_inclusive('\n') {
+            end += line.len();
+            if !line.ends_with("\\\n") {
+                block.extend(self.line(&self.source[start..end], start));
+                start = end;
+            }
+        }
+    }
+
+    fn line(&mut self, line: &str, offset: usize) -> Block {
+        if line.trim().is_empty() || line.trim_start().starts_with('#') {
+            return Block::new();
+        }
+        let origin = Origin::At(self.place(offset + line.len() - line.trim_start().len()));
+        let mut attempt = |text: &str| {
+            let result = run_parser(text, ShellDialect::Bash);
+            result.is_ok().then(|| self.nested(text, origin).block(&result.file.body))
+        };
+        attempt(line).unwrap_or_else(|| {
+            line.split(';').filter_map(|piece| attempt(without_keywords(piece))).flatten().collect()
+        })
+    }
+}
+
+fn run_parser(text: &str, dialect: ShellDialect) -> ParseResult {
+    let fuel = 1000 + 8 * text.len();
+    Parser::with_limits_and_profile(text, MAX_NESTING, fuel, ShellProfile::native(dialect)).parse()
+}
+
+fn without_keywords(mut piece: &str) -> &str {
+    while let Some((first, rest)) = piece.trim_start().split_once(' ')
+        && (matches!(first, "if" | "then" | "elif" | "else" | "while" | "until" | "do" | "{" | "(")
+            || first.ends_with(')'))
+    {
+        piece = rest;
+    }
+    piece
+}
