@@ -43,10 +43,21 @@ impl ContentType {
         if let Some(shebang) = Shebang::parse(&text) {
             return shebang.content_type();
         }
-        if text.contains('\0') {
+        if text.contains('\0') && !starts_as_text(&text) {
             return Self::Binary;
         }
         by_markup(&text).or_else(|| by_idiom(&text)).unwrap_or(Self::Text)
+    }
+
+    /// The kind of script that a file of this name would be run as.
+    pub(crate) fn suggested_by(name: &str) -> Option<Self> {
+        match name.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
+            "sh" | "bash" | "zsh" => Some(Self::Shell),
+            "ps1" | "psm1" => Some(Self::PowerShell),
+            "py" | "pyw" => Some(Self::Python),
+            "js" | "mjs" | "cjs" => Some(Self::JavaScript),
+            _ => None,
+        }
     }
 
     /// Its short name: `shell`, `html`, `gzip`.
@@ -215,6 +226,15 @@ fn is_tar(head: &[u8]) -> bool {
     header.contains(&0) && u32::from_str_radix(stated.trim_matches([' ', '\0']), 8) == Ok(sum)
 }
 
+/// A script stays one with a few stray bytes in it, or a binary tail behind it.
+fn starts_as_text(text: &str) -> bool {
+    let is_odd = |c: char| c == '\u{fffd}' || (c.is_control() && !c.is_ascii_whitespace());
+    let clean = text.split(is_odd).next().unwrap_or(text);
+    let start = || text.chars().take(512);
+    (clean.len() >= 24 && clean.contains('\n'))
+        || start().filter(|&c| is_odd(c)).count() * 16 < start().count()
+}
+
 fn by_markup(text: &str) -> Option<ContentType> {
     let text = text.trim_start();
     let mut marks = text.chars().filter(|c| !c.is_whitespace());
@@ -285,6 +305,8 @@ mod tests {
             (b"{\n  \"tag\": 1}", Json),
             (b"Install it:\n```\ncurl example.invalid\n```\n", Text),
             (b"MZ is a pair of letters\n", Text),
+            (b"echo one\necho two\nexit 0\n\0\x01\x02\xff\xfe\0\0\0", Shell),
+            (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", Binary),
             (b"\x7fELF\x02", Elf),
             (b"\x1f\x8b\x08\0", Gzip),
             (b"\xca\xfe\xba\xbe\0\0\0\x34", Binary),

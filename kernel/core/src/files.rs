@@ -183,7 +183,7 @@ impl<'d> Staged<'d> {
     pub fn new(dir: &'d Dir) -> io::Result<Self> {
         let flags = OFlags::RDWR | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
         loop {
-            let name = format!("{STAGED_PREFIX}{}", hex::encode(random::<8>()?));
+            let name = temporary_name()?;
             let file = File::from(rustix::fs::openat(dir, &name, flags, Mode::RUSR | Mode::WUSR)?);
             let name = TemporaryName(dir, name);
             file.lock_shared()?;
@@ -216,14 +216,7 @@ impl<'d> Staged<'d> {
         let (TemporaryName(from, temporary), name) = (&self.name, name.as_ref());
         match overwrite {
             Overwrite::Yes => from.rename(temporary, dir, name)?,
-            Overwrite::No => {
-                match rustix::fs::renameat_with(from, temporary, dir, name, RenameFlags::NOREPLACE)
-                {
-                    // Network file systems lack that flag; a hard link cannot replace either.
-                    Err(rustix::io::Errno::INVAL) => from.hard_link(temporary, dir, name)?,
-                    other => other?,
-                }
-            }
+            Overwrite::No => rename_new(from, temporary.as_ref(), dir, name)?,
         }
         Ok(self.file)
     }
@@ -250,6 +243,25 @@ pub fn read_bounded(file: impl io::Read, limit: u64) -> io::Result<Vec<u8>> {
         return Err(io::Error::other(format!("it is larger than {limit} bytes")));
     }
     Ok(bytes)
+}
+
+pub(crate) fn temporary_name() -> io::Result<String> {
+    Ok(format!("{STAGED_PREFIX}{}", hex::encode(random::<8>()?)))
+}
+
+/// Renames a file or folder, and fails with `AlreadyExists` rather than replace anything.
+pub(crate) fn rename_new(from: &Dir, old: &OsStr, to: &Dir, new: &OsStr) -> io::Result<()> {
+    match rustix::fs::renameat_with(from, old, to, new, RenameFlags::NOREPLACE) {
+        // Network file systems lack that flag. There a hard link cannot replace either, and a
+        // folder can replace nothing but an empty folder.
+        Err(rustix::io::Errno::INVAL) if from.symlink_metadata(old)?.is_dir() => {
+            from.rename(old, to, new)
+        }
+        Err(rustix::io::Errno::INVAL) => {
+            from.hard_link(old, to, new).and_then(|()| from.remove_file(old))
+        }
+        other => Ok(other?),
+    }
 }
 
 /// Bytes from the operating system's generator.

@@ -27,6 +27,7 @@ mod error;
 pub mod execution;
 pub mod files;
 pub mod finding;
+pub mod history;
 mod home;
 pub mod inspection;
 pub mod pipeline;

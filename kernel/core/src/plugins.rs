@@ -1,6 +1,9 @@
-//! Running detectors: the kernel's side of the plugin driver.
+//! Running plugins: the kernel's side of the plugin driver.
 
-use std::{collections::BTreeMap, fs::File, io, os::unix::fs::FileExt, sync::Arc, time::Instant};
+use std::{
+    collections::BTreeMap, fs::File, io, ops::ControlFlow, os::unix::fs::FileExt, sync::Arc,
+    time::Instant,
+};
 
 use serde::Serialize;
 
@@ -10,20 +13,36 @@ use crate::{
     text::Untrusted,
 };
 
-/// The admitted plugins.
+/// The admitted plugins. Every call gets a fresh instance.
 pub trait Plugins {
-    /// Every detector, switched on or not. Fails if a plugin set is not admitted.
-    fn detectors(&self) -> Result<Vec<Detector>, Error>;
+    /// Every plugin, switched on or not. Fails if a plugin set is not admitted.
+    fn admitted(&self) -> Result<Vec<Plugin>, Error>;
 
-    /// Calls one detector, in a fresh instance.
-    fn detect(&self, detector: &str, call: Call) -> Result<Evidence, Failure>;
+    /// Calls a detector.
+    fn detect(&self, plugin: &str, call: Call) -> Result<Evidence, Failure>;
+
+    /// Calls an unpacker, and hands what it finds to `sink` until that breaks off.
+    fn unpack(
+        &self,
+        plugin: &str,
+        call: Call,
+        archive: Archive<'_>,
+        sink: &mut dyn FnMut(Unpacked) -> ControlFlow<()>,
+    ) -> Result<(), Failure>;
 }
 
-/// What the kernel knows of a detector. A plan binds the digest of all of these.
+words! {
+    /// A kind of plugin.
+    World { Detector, Unpacker }
+}
+
+/// What the kernel knows of a plugin. A plan binds the digest of all of these.
 #[derive(Debug, Clone, Serialize)]
-pub struct Detector {
+pub struct Plugin {
     /// Its name, unique among the admitted plugins.
     pub name: String,
+    /// Its kind.
+    pub world: World,
     /// The digest of its component.
     pub digest: Digest,
     /// The media types that it wants, or `*`.
@@ -72,6 +91,43 @@ pub struct Child {
     pub bytes: Vec<u8>,
 }
 
+/// What an unpacker is told besides its input.
+pub struct Archive<'a> {
+    /// The file's name, which a compressed file passes on to its one member.
+    pub name: &'a str,
+    /// How much the kernel will take before it breaks off. Fuel is scaled to this.
+    pub max_output: u64,
+}
+
+/// What an unpacker streams.
+#[derive(Debug)]
+pub enum Unpacked {
+    /// The previous member has ended, and this one begins.
+    Member(Member),
+    /// More of the current member.
+    Bytes(Vec<u8>),
+    /// Something dangerous or odd about the archive.
+    Hazard(Box<Finding>),
+}
+
+/// One entry of an archive, as the unpacker claims it.
+#[derive(Debug, Clone)]
+pub struct Member {
+    /// Its name, with `/` between the parts.
+    pub path: Vec<u8>,
+    /// What it is.
+    pub kind: MemberKind,
+    /// Whether a file is marked executable.
+    pub executable: bool,
+    /// Where a link leads.
+    pub target: Option<Vec<u8>>,
+}
+
+words! {
+    /// What a member is. Special ones are devices, pipes and sockets.
+    MemberKind { File, Directory, Symlink, Hardlink, Special }
+}
+
 /// Why a plugin has no answer.
 #[derive(Debug, Clone)]
 pub enum Failure {
@@ -79,6 +135,8 @@ pub enum Failure {
     Limit(Fault),
     /// It was skipped, would not load, trapped or broke its contract.
     Broken(Fault),
+    /// Its component is not the one that was signed. This ends the operation.
+    Refused(Error),
 }
 
 /// Bytes that can be read at any offset.

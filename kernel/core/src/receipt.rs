@@ -11,6 +11,7 @@ use crate::{
     approval::Authorization,
     execution::Execution,
     files::random,
+    history::History,
     inspection::Inspection,
     plan::{Plan, Risk},
     policy::{Step, Verdict},
@@ -21,7 +22,7 @@ use crate::{
 
 words! {
     /// The command that was given.
-    Operation { Inspect, Scan, Fetch, Run, Approve, Execute }
+    Operation { Inspect, Scan, Graph, Diff, Fetch, Unpack, Run, Approve, Execute }
 }
 
 words! {
@@ -73,6 +74,8 @@ pub struct Receipt {
     /// What the detectors found.
     #[serde(flatten)]
     pub inspection: Inspection,
+    /// What the address served before.
+    pub history: Option<History>,
     /// The active detectors and their settings.
     pub detector_snapshot_digest: Option<Digest>,
     /// The answer.
@@ -134,6 +137,13 @@ pub enum Release {
         /// Whether its file system took the download marks.
         origin_marked: bool,
     },
+    /// The archive's members became files in a folder.
+    Folder {
+        /// Where.
+        path: Untrusted,
+        /// Whether its file system took the download marks.
+        origin_marked: bool,
+    },
     /// The bytes ran.
     Execute(Execution),
 }
@@ -172,6 +182,7 @@ impl Receipt {
             content_type: None,
             size_bytes: None,
             inspection: Inspection::default(),
+            history: None,
             detector_snapshot_digest: None,
             verdict: None,
             assurance_level: Assurance::Inspect,

@@ -9,6 +9,9 @@ pub trait Remote {
     /// The address, with its user, password, query values and fragment removed.
     fn redacted_url(&self) -> Untrusted;
 
+    /// Tells addresses apart, query included, without revealing one. It is kept out of receipts.
+    fn fingerprint(&self) -> Digest;
+
     /// Streams the body into `sink`, exactly as served. Consuming `self` makes a second
     /// retrieval impossible. Each request is added to `transport` as it is made, so that a
     /// failure is recorded too. An error from `sink` is returned unchanged.

@@ -18,8 +18,8 @@ pub struct Kind {
 }
 
 /// All of them.
-pub const KINDS: [&Kind; 6] =
-    [&UNCOVERED, &WEB_PAGE, &PLAIN_HTTP, &OTHER_HOST, &RAW_ADDRESS, &UNPROVEN_END];
+pub const KINDS: [&Kind; 7] =
+    [&UNCOVERED, &BOMB, &WEB_PAGE, &PLAIN_HTTP, &OTHER_HOST, &RAW_ADDRESS, &UNPROVEN_END];
 
 const UNCOVERED: Kind = Kind {
     id: "gate:no-detector",
@@ -28,6 +28,16 @@ const UNCOVERED: Kind = Kind {
     title: "Is of a type that no detector covers",
     explanation: "No active detector understands this type, so a pass says nothing about what \
         the artifact does. Pin it with --sha256 if you know which bytes to expect.",
+};
+
+const BOMB: Kind = Kind {
+    id: "gate:archive-bomb",
+    category: Category::Archive,
+    severity: Severity::Critical,
+    title: "Expands out of all proportion",
+    explanation: "Unpacking gave more than 64 MiB plus 200 times the artifact's size, which is how \
+        an archive fills a disk. For an honest one, such as an empty disk image, raise \
+        `[detectors] max_archive_ratio`.",
 };
 
 const WEB_PAGE: Kind = Kind {
@@ -96,6 +106,10 @@ impl Kind {
 
 pub(super) fn uncovered(content_type: ContentType) -> Finding {
     UNCOVERED.finding(content_type.media_type())
+}
+
+pub(super) fn bomb(description: &str) -> Finding {
+    BOMB.finding(description)
 }
 
 pub(crate) fn web_page() -> Finding {

@@ -4,14 +4,11 @@ use std::{io::IsTerminal as _, path::PathBuf, time::Duration};
 
 use jiff::Timestamp;
 
-use super::{Decided, Job, Output, Question, Stored, Topic};
+use super::{Decided, Inspected, Job, Output, Planned, Question, Target, Topic};
 use crate::{
     Error, Fault,
     approval::{Approval, Authorization, LIFETIME, Method, Presented},
-    plan::{
-        DestinationSpec, Plan, PreparedRun, Proposal, ReleaseMode, Risk, Term, Tier,
-        check_signable, path_text,
-    },
+    plan::{Plan, Proposal, Term, Tier},
     release::{Destination, Replace},
     signing::{self, FORMAT_VERSION, Kind},
     store::Object,
@@ -46,19 +43,6 @@ impl From<Presented> for Consent {
     fn from(presented: Presented) -> Self {
         Self::Presented(Box::new(presented))
     }
-}
-
-/// A plan, with the open handles that it describes.
-struct Planned {
-    plan: Plan,
-    risk: Risk,
-    target: Target,
-}
-
-pub(super) enum Target {
-    Stdout,
-    File(Destination),
-    Run(Box<PreparedRun>),
 }
 
 impl Authorized {
@@ -97,8 +81,8 @@ impl Authorized {
         &self.permit
     }
 
-    pub fn stored(&self) -> &Stored {
-        self.decided.inspected().stored()
+    pub fn inspected(&self) -> &Inspected {
+        self.decided.inspected()
     }
 
     pub fn plan(&self) -> &Plan {
@@ -206,63 +190,13 @@ fn ask(
     }
 }
 
-impl Planned {
-    fn new(
-        job: &mut Job,
-        decided: &Decided,
-        proposal: &Proposal,
-        term: Term,
-    ) -> Result<Self, Error> {
-        let (gate, inspected) = (job.gate, decided.inspected());
-        let stored = inspected.stored();
-        let mut plan =
-            Plan::new(stored.object().digest(), gate.policy.digest(), inspected.detectors(), term);
-        let mut native_flag = false;
-        let target = match (proposal, job.destination(proposal)?) {
-            (Proposal::Execute(options), _) => {
-                native_flag = options.native;
-                let (settings, hidden) = (&gate.settings.run, gate.home.private_paths());
-                let run = PreparedRun::new(
-                    &mut plan,
-                    stored.head(),
-                    options,
-                    settings,
-                    gate.sandbox,
-                    hidden,
-                )?;
-                Target::Run(Box::new(run))
-            }
-            _ if inspected.is_stray_page() => {
-                return Err(Error::Content(Fault::new(
-                    "web_page",
-                    "this is an HTML page, and nothing says that you wanted one",
-                    "Use the file's raw address, or pass --expected-type html.",
-                )));
-            }
-            (_, Some(destination)) => {
-                plan.release_mode = ReleaseMode::File;
-                plan.release_destination = Some(DestinationSpec {
-                    path: path_text(destination.path())?,
-                    replaces: destination.existing(),
-                });
-                Target::File(destination)
-            }
-            (_, None) => Target::Stdout,
-        };
-        check_signable(&(&plan, proposal))?;
-        let risk = Risk::of(&plan, decided.verdict(), gate.policy, native_flag)?;
-        job.receipt.plan = Some(plan.clone());
-        job.receipt.plan_digest = Some(plan.digest());
-        job.receipt.risk = Some(risk.clone());
-        Ok(Self { plan, risk, target })
-    }
-}
-
 /// Refuses an output that cannot take the release, before any consent is used up.
 fn check_output(decided: &Decided, proposal: &Proposal, output: &Output) -> Result<(), Error> {
     let object = decided.inspected().stored().object();
     let (cause, remedy) = match (proposal, output.stdout) {
-        (Proposal::Stdout | Proposal::File { .. }, _) if output.log.is_some() => {
+        (Proposal::Stdout | Proposal::File { .. } | Proposal::Folder { .. }, _)
+            if output.log.is_some() =>
+        {
             ("--output takes what a run prints, and this plan runs nothing", "Leave it out.")
         }
         (Proposal::Stdout, None) => (

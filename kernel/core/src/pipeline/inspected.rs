@@ -1,10 +1,11 @@
 //! Second state: every detector that wants the artifact has been asked.
 
-use super::{Job, Stored};
+use super::{Gate, Job, Stored};
 use crate::{
-    ContentType, Digest, Error,
-    inspection::{self, Inspection, own},
+    ContentType, Digest, Error, history,
+    inspection::{self, Inspection, Subject, own},
     plan::Proposal,
+    signing::canonical_digest,
 };
 
 pub(super) struct Inspected {
@@ -17,12 +18,16 @@ pub(super) struct Inspected {
 impl Inspected {
     pub fn new(job: &mut Job, stored: Stored, proposal: Option<&Proposal>) -> Result<Self, Error> {
         let origin = stored.origin();
-        let (mut inspection, detectors) = inspection::inspect(
-            job.gate.plugins,
-            &job.scope,
-            &stored.object().content(),
-            origin.also_inspected_as,
-        )?;
+        let Gate { plugins: driver, home, .. } = *job.gate;
+        let plugins = inspection::select(driver, &job.scope)?;
+        let subject = Subject {
+            content: &stored.object().content(),
+            name: file_name(job.receipt.source.raw()),
+            also_as: origin.also_inspected_as,
+        };
+        let mut inspection =
+            inspection::inspect(driver, &plugins, &home.store, &job.scope, subject)?;
+        let detectors = canonical_digest(&plugins);
         inspection.findings.extend(origin.transport.iter().flat_map(own::of_transport));
 
         // Servers answer with a page where a file was meant, often with status 200.
@@ -38,8 +43,14 @@ impl Inspected {
         inspection
             .findings
             .sort_by_key(|found| (std::cmp::Reverse(found.severity), found.location));
-        job.receipt.inspection = inspection.clone();
+        let graph = std::mem::take(&mut inspection.graph);
+        job.receipt.inspection = Inspection { graph, ..inspection.clone() };
         job.receipt.detector_snapshot_digest = Some(detectors);
+        if let Some(address) = stored.address() {
+            let history =
+                history::observe(&home.store, address, stored.object().digest(), &job.receipt)?;
+            job.receipt.history = Some(history);
+        }
         Ok(Self { stored, inspection, detectors, stray_page })
     }
 
@@ -62,7 +73,13 @@ impl Inspected {
     }
 }
 
+/// The last part of a path or address.
+pub(super) fn file_name(source: &str) -> &str {
+    let path = if source.contains("://") { source.split('?').next() } else { None };
+    path.unwrap_or(source).rsplit('/').next().unwrap_or(source)
+}
+
 fn names_a_page(name: &str) -> bool {
-    let name = name.split('?').next().unwrap_or(name).to_ascii_lowercase();
+    let name = file_name(name).to_ascii_lowercase();
     [".html", ".htm", ".xhtml"].iter().any(|ending| name.ends_with(ending))
 }

@@ -12,6 +12,7 @@ mod authorized;
 mod decided;
 mod inspected;
 mod person;
+mod planned;
 mod released;
 mod request;
 mod stored;
@@ -24,6 +25,7 @@ use decided::Decided;
 use inspected::Inspected;
 use jiff::Timestamp;
 pub use person::{Person, Question, Topic};
+use planned::{Planned, Target};
 pub use request::{Expectations, Output, Request, Source, Task};
 use stored::Stored;
 
@@ -69,6 +71,8 @@ pub struct Settings {
     pub revoked: Vec<String>,
     /// The digest of the project's configuration file, if one applies.
     pub project_config: Option<Digest>,
+    /// The digest that the project requires. Unlike the user's pin, it earns no trust.
+    pub project_pin: Option<Digest>,
     /// Whether the user has allowed the gate to run as root.
     pub allow_root: bool,
 }
@@ -81,6 +85,7 @@ impl Default for Settings {
             run: RunSettings::default(),
             revoked: Vec::new(),
             project_config: None,
+            project_pin: None,
             allow_root: false,
         }
     }
@@ -141,7 +146,7 @@ impl Job<'_> {
             }
             Task::Release { source, expect, proposal, approval, pass_only, output } => {
                 // What is bound to fail should do so before a long download.
-                self.destination(&proposal)?;
+                Target::open(self, &proposal)?;
                 let presented = approval.map(|path| Presented::read(home, &path)).transpose()?;
                 let stored = Stored::retrieve(self, source, expect)?;
                 let decided = self.decide(stored, proposal.purpose(), Some(&proposal))?;
@@ -181,12 +186,6 @@ impl Job<'_> {
     ) -> Result<Decided, Error> {
         let inspected = Inspected::new(self, stored, proposal)?;
         Decided::new(self, inspected, purpose)
-    }
-
-    fn destination(&self, proposal: &Proposal) -> Result<Option<Destination>, Error> {
-        let Proposal::File { path, replace } = proposal else { return Ok(None) };
-        let destination = self.open_output(path.as_ref(), *replace)?;
-        Ok(Some(destination))
     }
 
     fn open_output(&self, path: &std::path::Path, replace: bool) -> Result<Destination, Error> {

@@ -1,19 +1,20 @@
 //! The last step: the authorised bytes leave, in the one form that the plan names.
 
-use std::io;
+use std::{io, ops::ControlFlow};
 
-use super::{Authorized, Job, Output, authorized::Target};
+use super::{Authorized, Job, Output, Target, inspected::file_name};
 use crate::{
     Error, Fault,
     execution::{Ending, Launch},
     plan::{PreparedRun, RunSettings, isolates},
+    plugins::{Archive, Call, Failure, Unpacked},
     receipt::{Assurance, Release},
-    release::marks,
+    release::{TreeDestination, marks},
     units,
 };
 
 pub(super) fn release(job: &mut Job, authorized: Authorized, output: Output) -> Result<(), Error> {
-    let (stored, permit) = (authorized.stored(), authorized.permit());
+    let (stored, permit) = (authorized.inspected().stored(), authorized.permit());
     match authorized.target() {
         Target::Stdout => {
             let mut stdout = output.stdout.expect("authorisation checked the output");
@@ -28,8 +29,48 @@ pub(super) fn release(job: &mut Job, authorized: Authorized, output: Output) -> 
             job.receipt.release =
                 Some(Release::File { path: destination.path().into(), origin_marked });
         }
+        Target::Folder(destination) => unpack(job, &authorized, destination)?,
         Target::Run(prepared) => run(job, &authorized, prepared, &output)?,
     }
+    Ok(())
+}
+
+/// Members are not kept from the inspection, so the archive is unpacked again, and compared.
+fn unpack(
+    job: &mut Job,
+    authorized: &Authorized,
+    destination: &TreeDestination,
+) -> Result<(), Error> {
+    let (stored, inspection) =
+        (authorized.inspected().stored(), authorized.inspected().inspection());
+    let content = stored.object().verified_content(authorized.permit())?;
+    let source = &job.receipt.source;
+    let mut tree = destination.stage()?;
+    let mut origin_marked = true;
+    for (plugin, content_type) in &inspection.unpacked_by {
+        let call = Call { content: content.clone(), content_type: *content_type, deadline: None };
+        let archive = Archive { name: file_name(source.raw()), max_output: job.scope.max_expanded };
+        let mut written = Ok(());
+        let unpacked = job.gate.plugins.unpack(plugin, call, archive, &mut |event| {
+            written = match event {
+                Unpacked::Member(member) => tree.begin(member).map(|file| {
+                    origin_marked &=
+                        file.is_none_or(|file| marks::apply(file, source, stored.origin()));
+                }),
+                Unpacked::Bytes(bytes) => tree.write(&bytes),
+                Unpacked::Hazard(_) => Ok(()),
+            };
+            if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+        written?;
+        unpacked.map_err(|failure| match failure {
+            Failure::Limit(fault) => Error::Limit(fault),
+            Failure::Broken(fault) => Error::Plugin(fault),
+            Failure::Refused(error) => error,
+        })?;
+    }
+    tree.commit(inspection.members_digest)?;
+    job.receipt.release = Some(Release::Folder { path: destination.path().into(), origin_marked });
     Ok(())
 }
 
@@ -42,7 +83,11 @@ fn run(
     let settings = &job.gate.settings.run;
     let log = authorized.log().map(|log| log.stage().map(|staged| (log, staged))).transpose()?;
     let payload = |out: &mut dyn io::Write| {
-        authorized.stored().object().copy_to(authorized.permit(), out, "hand over the artifact")
+        authorized.inspected().stored().object().copy_to(
+            authorized.permit(),
+            out,
+            "hand over the artifact",
+        )
     };
     let execution = job.gate.sandbox.run(Launch {
         payload: &payload,

@@ -79,8 +79,8 @@ pub enum Source<'a> {
 /// What the user says about an artifact.
 #[derive(Debug, Clone, Default)]
 pub struct Expectations {
-    /// Digests that it must have: the user's and the project's.
-    pub digests: Vec<Digest>,
+    /// The digest that it must have.
+    pub digest: Option<Digest>,
     /// The type that it must be.
     pub content_type: Option<ContentType>,
     /// A type whose detectors run as well.

@@ -25,6 +25,8 @@ pub(super) struct Stored {
     head: Vec<u8>,
     content_type: ContentType,
     origin: Origin,
+    /// The fingerprint of the address that it has just come from.
+    address: Option<Digest>,
 }
 
 impl Stored {
@@ -42,13 +44,15 @@ impl Stored {
             kind,
             transport: None,
             marks: Default::default(),
-            expected_digest: expect.digests.first().copied(),
+            expected_digest: expect.digest,
             expected_type: expect.content_type,
             also_inspected_as: expect.also_as,
         });
         let mut intake = job.gate.home.store.intake(job.gate.settings.max_bytes)?;
+        let mut address = None;
         match source {
             Source::Remote(remote) => {
+                address = Some(remote.fingerprint());
                 let mut sink =
                     Watched { intake: &mut intake, person: job.gate.person, total: None };
                 remote.retrieve(&mut sink, origin.transport.insert(Transport::default()))?;
@@ -63,7 +67,7 @@ impl Stored {
                 copy(file, &"standard input".into(), &mut intake, job.scope.deadline)?;
             }
         }
-        if intake.size() == 0 && !expect.digests.contains(&Digest::of([])) {
+        if intake.size() == 0 && expect.digest != Some(Digest::of([])) {
             return Err(Error::Retrieval(Fault::new(
                 "empty",
                 "the source is empty",
@@ -71,9 +75,7 @@ impl Stored {
             )));
         }
         let origin = origin.clone();
-        let stored = Self::new(job, intake.commit()?, origin)?;
-        stored.check(&expect)?;
-        Ok(stored)
+        Ok(Self { address, ..Self::new(job, intake.commit()?, origin)? })
     }
 
     /// The bytes that an earlier operation judged.
@@ -89,6 +91,7 @@ impl Stored {
             )));
         };
         decided::refuse_unapprovable(&earlier)?;
+        job.receipt.history = earlier.history;
         Self::new(job, job.gate.home.store.lease(digest)?, origin)
     }
 
@@ -111,6 +114,10 @@ impl Stored {
         self.content_type
     }
 
+    pub fn address(&self) -> Option<Digest> {
+        self.address
+    }
+
     pub fn origin(&self) -> &Origin {
         &self.origin
     }
@@ -123,19 +130,25 @@ impl Stored {
         job.receipt.artifact_digest = Some(object.digest());
         job.receipt.content_type = Some(content_type);
         job.receipt.size_bytes = Some(object.size());
-        Ok(Self { object, head, content_type, origin })
+        let stored = Self { object, head, content_type, origin, address: None };
+        stored.check(job.gate.settings.project_pin)?;
+        Ok(stored)
     }
 
-    fn check(&self, expect: &Expectations) -> Result<(), Error> {
+    fn check(&self, project_pin: Option<Digest>) -> Result<(), Error> {
         let digest = self.object.digest();
-        if let Some(expected) = expect.digests.iter().find(|expected| **expected != digest) {
+        if let Some(expected) = [self.origin.expected_digest, project_pin]
+            .into_iter()
+            .flatten()
+            .find(|pin| *pin != digest)
+        {
             return Err(Error::Trust(Fault::new(
                 "digest_mismatch",
                 format_args!("the digest is {digest}, and {expected} was expected"),
                 "The bytes have changed. Find out why before you update the pinned digest.",
             )));
         }
-        match expect.content_type {
+        match self.origin.expected_type {
             Some(expected) if expected != self.content_type => Err(Error::Content(Fault::new(
                 "type_mismatch",
                 format_args!("the type is {}, and {expected} was expected", self.content_type),

@@ -38,6 +38,11 @@ pub enum Proposal {
         /// Whether a file that is there may be replaced.
         replace: bool,
     },
+    /// Unpack it.
+    Folder {
+        /// The folder's absolute path.
+        path: String,
+    },
     /// Run it.
     Execute(RunOptions),
 }
@@ -63,6 +68,7 @@ impl Proposal {
     pub(crate) fn purpose(&self) -> Purpose {
         match self {
             Self::Stdout | Self::File { .. } => Purpose::Fetch,
+            Self::Folder { .. } => Purpose::Unpack,
             Self::Execute(_) => Purpose::Run,
         }
     }
@@ -70,7 +76,7 @@ impl Proposal {
 
 words! {
     /// The form of a release.
-    ReleaseMode { Stdout, File, Execute }
+    ReleaseMode { Stdout, File, Folder, Execute }
 }
 
 words! {
@@ -105,7 +111,7 @@ pub struct Plan {
     pub network_grants: NetworkGrant,
     /// What must be enforced.
     pub sandbox_capabilities: Option<Controls>,
-    /// The file that they become.
+    /// The file or folder that they become.
     pub release_destination: Option<DestinationSpec>,
     /// The policy that judged them.
     pub policy_digest: Digest,
@@ -129,7 +135,7 @@ pub enum WorkingDirectory {
     Granted(String),
 }
 
-/// The file that a release makes.
+/// The file or folder that a release makes.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct DestinationSpec {

@@ -14,7 +14,6 @@ use crate::{
     ContentType, Digest, Error, Fault, IoContext,
     content_type::Shebang,
     execution::{Confinement, Controls, Enforcement, Interpreter, Sandbox},
-    policy::Purpose,
     text::Untrusted,
 };
 
@@ -84,7 +83,6 @@ impl PreparedRun {
         require(settings.landlock, controls.filesystem_isolation, "landlock")?;
         require(settings.seccomp, controls.syscall_filtering, "seccomp")?;
 
-        plan.operation = Purpose::Run;
         plan.release_mode = ReleaseMode::Execute;
         plan.argument_vector.clone_from(&options.arguments);
         plan.environment_additions = options
@@ -191,6 +189,9 @@ fn grant(path: &str, hidden: &[PathBuf]) -> Result<PathBuf, Error> {
     let real = path.canonicalize().map_err(|error| bad_grant(path, &error.to_string()))?;
     if hidden.iter().any(|state| real.starts_with(state)) {
         return Err(bad_grant(path, "it is part of the gate's own state"));
+    }
+    if real.starts_with("/proc") || real.starts_with("/dev/pts") {
+        return Err(bad_grant(path, "it would expose other processes or your terminal"));
     }
     Ok(real)
 }

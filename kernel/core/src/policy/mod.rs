@@ -5,7 +5,9 @@ mod rule;
 
 use std::collections::BTreeMap;
 
-pub use rule::{Context, Purpose, Rule};
+pub(crate) use rule::Context;
+pub use rule::Purpose;
+use rule::Rule;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -82,9 +84,14 @@ impl Layer {
         self
     }
 
-    /// Its rules, in order.
-    pub fn rules(&self) -> &[Rule] {
-        &self.rules
+    /// How many rules it has.
+    pub fn rule_count(&self) -> usize {
+        self.rules.len()
+    }
+
+    /// The rules that exist only to let something through.
+    pub fn passing_rules(&self) -> impl Iterator<Item = &str> {
+        self.rules.iter().filter(|rule| rule.action == Action::Pass).map(|rule| rule.id.as_str())
     }
 
     /// The thresholds and gates that this sets lower than `base` does.

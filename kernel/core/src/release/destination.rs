@@ -51,12 +51,7 @@ impl Destination {
         else {
             return Err(refuse(path, "names a folder", "Name the file to write."));
         };
-        let parent = parent.canonicalize().cannot(format_args!("open the folder of {shown}"))?;
-        if forbidden.iter().any(|state| parent.starts_with(state)) {
-            return Err(refuse(path, "is within the gate's own state", "Choose another folder."));
-        }
-        let folder = Dir::open_ambient_dir(&parent, cap_std::ambient_authority())
-            .cannot(format_args!("open the folder of {shown}"))?;
+        let (folder, parent) = locate(parent, forbidden)?;
         let mut destination =
             Self { folder, name: name.to_owned(), path: parent.join(name), existing: None };
         if let Some(file) = destination.existing_file()? {
@@ -157,7 +152,17 @@ impl Destination {
     }
 }
 
-fn refuse(path: &Path, cause: &str, remedy: &str) -> Error {
+/// A handle on a folder, and its path with links resolved.
+pub(super) fn locate(folder: &Path, forbidden: &[PathBuf]) -> Result<(Dir, PathBuf), Error> {
+    let what = format!("open the folder {}", Untrusted::from(folder));
+    let real = folder.canonicalize().cannot(&what)?;
+    if forbidden.iter().any(|state| real.starts_with(state)) {
+        return Err(refuse(folder, "is within the gate's own state", "Choose another folder."));
+    }
+    Ok((Dir::open_ambient_dir(&real, cap_std::ambient_authority()).cannot(&what)?, real))
+}
+
+pub(super) fn refuse(path: &Path, cause: &str, remedy: &str) -> Error {
     let cause = format_args!("{} {cause}", Untrusted::from(path));
     Error::Operational(Fault::new("destination_refused", cause, remedy))
 }

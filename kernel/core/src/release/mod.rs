@@ -2,5 +2,7 @@
 
 mod destination;
 pub mod marks;
+mod tree;
 
 pub use destination::{Destination, Replace};
+pub use tree::TreeDestination;

@@ -107,7 +107,7 @@ impl Unverified {
             signature.value.strip_prefix("base64:").map(|text| BASE64_STANDARD.decode(text));
         match value {
             Some(Ok(value)) if key.has_signed(&canonical(&payload), &value) => {
-                Ok(Verified { kind, payload, signer: signature.key_id })
+                Ok(Verified { kind, payload, signature })
             }
             _ => Err(Error::Trust(Fault::new(
                 "bad_signature",
@@ -127,13 +127,18 @@ impl Unverified {
 pub struct Verified {
     kind: Kind,
     payload: Value,
-    signer: Digest,
+    signature: Signature,
 }
 
 impl Verified {
     /// The id of the key that signed it.
     pub fn signer(&self) -> Digest {
-        self.signer
+        self.signature.key_id
+    }
+
+    /// The whole document, which verifies wherever it is written.
+    pub fn envelope(&self) -> Value {
+        serde_json::json!({ self.kind.to_string(): self.payload, "signature": self.signature })
     }
 
     /// What was signed.

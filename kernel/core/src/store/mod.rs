@@ -4,6 +4,7 @@
 //! objects/sha256/ab/<digest>   the bytes; a shared lock on the file is its lease
 //! staging/                     writes in progress, which nothing can address
 //! holds/<digest>               the time until which an approval needs the object
+//! sources/<digest>             what an address served last
 //! receipts/<id>.json
 //! metadata.redb                an index of the receipts, which authorises nothing
 //! ```
@@ -76,6 +77,19 @@ impl Store {
             })
             .cannot("store the receipt")?;
         Ok(())
+    }
+
+    pub(crate) fn receipt_path(&self, id: &str) -> PathBuf {
+        self.receipts.path().join(format!("{id}.json"))
+    }
+
+    pub(crate) fn sources(&self) -> Result<PrivateDir, Error> {
+        self.root.child("sources")
+    }
+
+    /// A file without a name, which is gone once it is closed.
+    pub(crate) fn scratch(&self) -> std::io::Result<std::fs::File> {
+        Staged::new(self.staging.dir())?.file().try_clone()
     }
 
     fn digests(&self) -> Result<Vec<Digest>, Error> {

@@ -25,9 +25,9 @@ impl Store {
         Ok(object)
     }
 
-    /// Whether the object's bytes still have its digest.
-    pub fn is_intact(&self, digest: Digest) -> bool {
-        self.open_object(digest).and_then(|object| object.verify()).is_ok()
+    /// Fails unless the object's bytes still have its digest.
+    pub fn check(&self, digest: Digest) -> Result<(), Error> {
+        self.open_object(digest)?.verify().map(drop)
     }
 
     pub(super) fn open_object(&self, digest: Digest) -> Result<Object, Error> {
@@ -90,6 +90,11 @@ impl Object {
             out.write_all(chunk).cannot(what)
         })?;
         out.flush().cannot(what)
+    }
+
+    /// The bytes, hashed again, for an unpacker to release members from.
+    pub(crate) fn verified_content(&self, _: &Permit) -> Result<Content, Error> {
+        self.verify().map(|_| self.content())
     }
 
     fn verify(&self) -> Result<Vec<Digest>, Error> {

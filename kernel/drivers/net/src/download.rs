@@ -102,6 +102,12 @@ impl Remote for Download {
         redact(&self.url)
     }
 
+    fn fingerprint(&self) -> arbitraitor_core::Digest {
+        arbitraitor_core::Digest::of(
+            &self.url[url::Position::BeforeHost..url::Position::AfterQuery],
+        )
+    }
+
     fn retrieve(
         mut self: Box<Self>,
         sink: &mut dyn Sink,

@@ -1,0 +1,343 @@
+//! The walk over the payload graph: each node goes to every plugin that wants its type.
+
+use std::{collections::HashSet, ops::ControlFlow};
+
+use super::{
+    Inspection, Payload, Scope,
+    ledger::Ledger,
+    members::{Finished, Gatherer},
+    own,
+};
+use crate::{
+    ContentType, Digest, Error, Fault, IoContext,
+    content_type::{HEAD, Shebang},
+    finding::{Category, Finding, Location, Severity},
+    plugins::{
+        Archive, Call, Child, Content, Evidence, Failure, MemberKind, Plugin, Plugins, Unpacked,
+        World,
+    },
+    store::Store,
+    text::Untrusted,
+    units,
+};
+
+/// Payloads that detectors may decode from one artifact, in number and in bytes.
+const MAX_DECODED: (u64, u64) = (10_000, 256 << 20);
+/// Small archives of repetitive files reach any ratio honestly.
+const RATIO_FREE: u64 = 64 << 20;
+
+pub(super) struct Walk<'a> {
+    driver: &'a dyn Plugins,
+    plugins: &'a [Plugin],
+    store: &'a Store,
+    scope: &'a Scope,
+    ledger: Ledger,
+    /// Members already inspected; a second copy can add nothing.
+    seen: HashSet<(Digest, Option<&'static str>)>,
+    decoded: (u64, u64),
+    members: u64,
+    expanded: u64,
+    /// What the artifact may expand to before it counts as a bomb.
+    max_by_ratio: u64,
+    /// A limit has been reached, so the verdict is settled and the rest is skipped.
+    exhausted: bool,
+}
+
+/// Where in the payload graph the walk is.
+#[derive(Default)]
+struct Place {
+    within: Vec<Untrusted>,
+    /// Where the artifact itself holds this payload.
+    location: Option<Location>,
+    /// Whether an archive lies on the way. Nothing says that a member is ever run.
+    archived: bool,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(
+        driver: &'a dyn Plugins,
+        plugins: &'a [Plugin],
+        store: &'a Store,
+        scope: &'a Scope,
+    ) -> Self {
+        Self {
+            driver,
+            plugins,
+            store,
+            scope,
+            ledger: Ledger::default(),
+            seen: HashSet::new(),
+            decoded: (0, 0),
+            members: 0,
+            expanded: 0,
+            max_by_ratio: 0,
+            exhausted: false,
+        }
+    }
+
+    pub fn run(
+        mut self,
+        content: &Content,
+        name: &str,
+        also_as: Option<ContentType>,
+    ) -> Result<Inspection, Error> {
+        self.max_by_ratio =
+            content.size().saturating_mul(self.scope.max_ratio).saturating_add(RATIO_FREE);
+        self.visit(content, name, also_as, &Place::default())?;
+        Ok(self.ledger.finish())
+    }
+
+    fn visit(
+        &mut self,
+        content: &Content,
+        name: &str,
+        also_as: Option<ContentType>,
+        place: &Place,
+    ) -> Result<(), Error> {
+        let head = content.read(0, HEAD).cannot("read the stored artifact")?;
+        let types = offered_as(&head, also_as, place.archived);
+        let mut covered = false;
+        for plugin in self.plugins {
+            let wants = |kind: &&ContentType| {
+                plugin.content_types.iter().any(|name| name == "*" || name == kind.media_type())
+            };
+            let Some(&content_type) = types.iter().find(wants) else { continue };
+            if self.exhausted {
+                return Ok(());
+            }
+            if !plugin.enabled {
+                if plugin.required {
+                    self.ledger.fail(skipped(plugin), &[])?;
+                }
+                continue;
+            }
+            // Being checked for hidden script lines is not being understood.
+            covered |= !matches!(content_type, ContentType::Binary)
+                && (content_type == types[0] || Some(content_type) == also_as);
+            self.ledger.ran(plugin);
+            let call =
+                Call { content: content.clone(), content_type, deadline: self.scope.deadline };
+            match plugin.world {
+                World::Unpacker => self.unpack(plugin, call, name, place)?,
+                World::Detector => match self.driver.detect(&plugin.name, call) {
+                    Ok(evidence) => self.weigh(evidence, place)?,
+                    Err(failure) => self.fail(failure, place)?,
+                },
+            }
+        }
+        if !covered && place.within.is_empty() {
+            self.ledger.finding(own::uncovered(types[0]));
+        }
+        Ok(())
+    }
+
+    fn weigh(&mut self, evidence: Evidence, place: &Place) -> Result<(), Error> {
+        let Evidence { mut findings, effects, indicators, children } = evidence;
+        // The worst go first, so that a flood of trivia cannot crowd out a block.
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        findings.into_iter().for_each(|finding| self.note(finding, place));
+        if !place.archived {
+            for mut effect in effects {
+                effect.location = place.location.or(effect.location);
+                self.ledger.effect(effect);
+            }
+        }
+        indicators.into_iter().for_each(|indicator| self.ledger.indicator(indicator));
+        children.into_iter().try_for_each(|child| self.decoded(child, place))
+    }
+
+    fn note(&mut self, mut finding: Finding, place: &Place) {
+        // A member raises its archive's verdict only for harm, not for being an ordinary script.
+        if place.archived && finding.severity < Severity::High {
+            return;
+        }
+        // What cannot be understood deep inside is noted. What is done with it has been reported.
+        if !place.within.is_empty() && finding.category == Category::BlindSpot {
+            finding.severity = finding.severity.min(Severity::Low);
+        }
+        finding.within.clone_from(&place.within);
+        self.ledger.finding(finding);
+    }
+
+    fn decoded(&mut self, child: Child, parent: &Place) -> Result<(), Error> {
+        self.decoded = (self.decoded.0 + 1, self.decoded.1 + child.bytes.len() as u64);
+        if self.decoded.0 > MAX_DECODED.0 || self.decoded.1 > MAX_DECODED.1 {
+            let cause =
+                "the artifact hides more than 10,000 payloads, or more than 256 MiB of them";
+            return self.limit("too_many_payloads", cause, "Inspect its parts separately.");
+        }
+        let digest = Digest::of(&child.bytes);
+        let content = Content::memory(child.bytes);
+        let place = parent.enter(child.name, child.location, false);
+        if self.admit(&place, None, Some((&content, digest)))? {
+            self.visit(&content, "payload", child.content_type, &place)?;
+        }
+        Ok(())
+    }
+
+    fn unpack(
+        &mut self,
+        plugin: &Plugin,
+        call: Call,
+        name: &str,
+        place: &Place,
+    ) -> Result<(), Error> {
+        let max_output = self.max_by_ratio.min(self.scope.max_expanded);
+        if place.within.is_empty() {
+            self.ledger.top_unpacker(plugin, call.content_type);
+        }
+        let mut gatherer = Gatherer::new(self.store);
+        let mut stopped = Ok(());
+        let driver = self.driver;
+        let result =
+            driver.unpack(&plugin.name, call, Archive { name, max_output }, &mut |event| {
+                stopped = self.take(event, &mut gatherer, place);
+                if stopped.is_err() || self.exhausted {
+                    ControlFlow::Break(())
+                } else {
+                    ControlFlow::Continue(())
+                }
+            });
+        stopped?;
+        if let Some(last) = gatherer.finish().filter(|_| !self.exhausted) {
+            self.member(last, place)?;
+        }
+        result.or_else(|failure| self.fail(failure, place))
+    }
+
+    fn take(
+        &mut self,
+        event: Unpacked,
+        gatherer: &mut Gatherer,
+        place: &Place,
+    ) -> Result<(), Error> {
+        match event {
+            Unpacked::Hazard(finding) => self.note(*finding, place),
+            Unpacked::Member(member) => {
+                self.members += 1;
+                if self.members > self.scope.max_members {
+                    let cause = format!("there are more than {} members", self.scope.max_members);
+                    return self.limit(
+                        "too_many_members",
+                        &cause,
+                        "Raise `[detectors] max_archive_members`.",
+                    );
+                }
+                if let Some(previous) = gatherer.begin(member) {
+                    self.member(previous, place)?;
+                }
+            }
+            Unpacked::Bytes(bytes) => {
+                self.expanded += bytes.len() as u64;
+                if self.expanded > self.scope.max_expanded {
+                    let cause =
+                        format!("it expands to more than {}", units::size(self.scope.max_expanded));
+                    return self.limit(
+                        "too_much_expanded",
+                        &cause,
+                        "Raise `[detectors] max_archive_size`.",
+                    );
+                }
+                if self.expanded > self.max_by_ratio {
+                    let cause =
+                        format!("it expands to more than {} times its size", self.scope.max_ratio);
+                    self.ledger.finding(own::bomb(&cause));
+                    return self.limit("ratio", &cause, "Raise `[detectors] max_archive_ratio`.");
+                }
+                gatherer.write(bytes)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn member(&mut self, finished: Finished, parent: &Place) -> Result<(), Error> {
+        let Finished { member, content, digest } = finished;
+        let path = String::from_utf8_lossy(&member.path);
+        let place = parent.enter(path.as_ref().into(), None, true);
+        let body = (member.kind == MemberKind::File).then_some((&content, digest));
+        if parent.within.is_empty() {
+            self.ledger.top_member(&member, digest);
+        }
+        let name = path.rsplit('/').next().unwrap_or(&path);
+        // A name is no proof of a type, but it is how a member will be run.
+        let also_as = ContentType::suggested_by(name);
+        if self.admit(&place, Some(member.kind), body)?
+            && content.size() > 0
+            && self.seen.insert((digest, also_as.map(ContentType::name)))
+        {
+            self.visit(&content, name, also_as, &place)?;
+        }
+        Ok(())
+    }
+
+    /// Adds a node to the graph, unless it lies too deep.
+    fn admit(
+        &mut self,
+        place: &Place,
+        member: Option<MemberKind>,
+        body: Option<(&Content, Digest)>,
+    ) -> Result<bool, Error> {
+        if place.within.len() as u64 > self.scope.max_depth {
+            let cause = format!("payloads nest more than {} deep", self.scope.max_depth);
+            self.limit("too_deep", &cause, "Raise `[detectors] max_archive_depth`.")?;
+            return Ok(false);
+        }
+        let head =
+            body.map(|(content, _)| content.read(0, HEAD)).transpose().cannot("read a payload")?;
+        self.ledger.payload(Payload {
+            name: place.within.last().cloned().unwrap_or_default(),
+            depth: place.within.len(),
+            member,
+            digest: body.map(|(_, digest)| digest),
+            content_type: head.map(|head| ContentType::sniff(&head)),
+            size_bytes: body.map_or(0, |(content, _)| content.size()),
+        });
+        Ok(true)
+    }
+
+    fn fail(&mut self, failure: Failure, place: &Place) -> Result<(), Error> {
+        // Otherwise a plugin that hangs on each member would cost its time limit for each.
+        self.exhausted |= self.ledger.gaps() >= 3;
+        self.ledger.fail(failure, &place.within)
+    }
+
+    fn limit(&mut self, name: &'static str, cause: &str, remedy: &str) -> Result<(), Error> {
+        self.exhausted = true;
+        self.ledger.fail(Failure::Limit(Fault::new(name, cause, remedy)), &[])
+    }
+}
+
+impl Place {
+    fn enter(&self, name: Untrusted, location: Option<Location>, archived: bool) -> Self {
+        Self {
+            within: self.within.iter().cloned().chain([name]).collect(),
+            location: self.location.or(location),
+            archived: self.archived || archived,
+        }
+    }
+}
+
+/// The types under which content is offered, most specific first. An interpreter runs whatever
+/// is piped into it, so what does not plainly name a shell is also offered as text or bytes.
+fn offered_as(head: &[u8], also_as: Option<ContentType>, archived: bool) -> Vec<ContentType> {
+    use ContentType::*;
+    let sniffed = ContentType::sniff(head);
+    let general = match sniffed {
+        Shell if Shebang::of(head).is_some() => None,
+        Html | Json | Xml | Tar => None,
+        _ if sniffed.is_text() => Some(Text),
+        _ if archived => None,
+        _ => Some(Binary),
+    };
+    // A name cannot make a script out of machine code.
+    let also_as = also_as.filter(|_| !archived || sniffed.is_text() || sniffed == Binary);
+    [Some(sniffed), also_as, general].into_iter().flatten().collect()
+}
+
+fn skipped(plugin: &Plugin) -> Failure {
+    Failure::Broken(Fault::new(
+        "plugin_skipped",
+        format_args!("the required {} `{}` was skipped", plugin.world, plugin.name),
+        "Leave out --detectors and --no-detectors, and switch it on under [detectors].",
+    ))
+}
