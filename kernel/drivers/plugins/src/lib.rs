@@ -1,1 +1,94 @@
-//! Runs Arbitraitor's components in Wasmtime.
+//! Runs Arbitraitor's components in Wasmtime, each call in a fresh instance with no ambient
+//! authority and with limits on memory, fuel, time and output.
+
+mod bindings;
+mod cache;
+mod catalog;
+mod convert;
+mod detector;
+mod instance;
+mod limits;
+mod runtime;
+mod unpacker;
+mod wasi;
+
+use std::{cell::OnceCell, ops::ControlFlow, path::PathBuf};
+
+use arbitraitor_core::{
+    Error,
+    files::PrivateDir,
+    plugins::{Archive, Call, Evidence, Failure, Plugin, Plugins, Unpacked},
+};
+pub use catalog::{Admitted, Catalog, SetSource};
+pub use limits::Ceilings;
+use runtime::Runtime;
+
+/// What the user decides about plugins.
+#[derive(Debug, Clone)]
+pub struct Settings {
+    /// The sets to admit.
+    pub sets: Vec<SetSource>,
+    /// Whether any plugin may run.
+    pub enabled: bool,
+    /// The plugins that are switched off.
+    pub disabled: Vec<String>,
+    /// Values for the settings that manifests declare, by name.
+    pub values: Vec<(String, String)>,
+    /// What no manifest can ask past.
+    pub ceilings: Ceilings,
+    /// Whether WASI's random numbers are real, or the same on every call.
+    pub allow_random: bool,
+    /// Where compiled code is kept.
+    pub cache: PathBuf,
+}
+
+/// The plugin driver. It admits sets, starts Wasmtime and loads a component only on first use.
+pub struct Host<'a> {
+    settings: &'a Settings,
+    home: &'a PrivateDir,
+    catalog: OnceCell<Result<Catalog, Error>>,
+    runtime: OnceCell<Result<Runtime, Failure>>,
+}
+
+impl<'a> Host<'a> {
+    /// `home` keeps the newest version seen of each set.
+    pub fn new(settings: &'a Settings, home: &'a PrivateDir) -> Self {
+        Self { settings, home, catalog: OnceCell::new(), runtime: OnceCell::new() }
+    }
+
+    /// The admitted sets.
+    pub fn catalog(&self) -> Result<&Catalog, Error> {
+        let catalog = self.catalog.get_or_init(|| Catalog::admit(self.settings, self.home));
+        catalog.as_ref().map_err(Error::clone)
+    }
+
+    fn prepare(&self, name: &str) -> Result<(&Runtime, Admitted<'_>), Failure> {
+        let mut plugins = self.catalog().map_err(Failure::Refused)?.plugins();
+        let plugin = plugins.find(|plugin| plugin.entry.manifest.name == name);
+        let runtime = self.runtime.get_or_init(|| Runtime::start(self.settings));
+        let runtime = runtime.as_ref().map_err(Failure::clone)?;
+        Ok((runtime, plugin.expect("the kernel calls only what was admitted")))
+    }
+}
+
+impl Plugins for Host<'_> {
+    fn admitted(&self) -> Result<Vec<Plugin>, Error> {
+        Ok(self.catalog()?.plugins().map(|plugin| plugin.describe(self.settings)).collect())
+    }
+
+    fn detect(&self, plugin: &str, call: Call) -> Result<Evidence, Failure> {
+        let (runtime, plugin) = self.prepare(plugin)?;
+        detector::detect(runtime, self.settings, plugin, call)
+    }
+
+    fn unpack(
+        &self,
+        plugin: &str,
+        call: Call,
+        archive: Archive<'_>,
+        sink: &mut dyn FnMut(Unpacked) -> ControlFlow<()>,
+    ) -> Result<(), Failure> {
+        let (runtime, plugin) = self.prepare(plugin)?;
+        unpacker::unpack(runtime, self.settings, plugin, call, archive, sink)
+    }
+}

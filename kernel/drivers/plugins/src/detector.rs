@@ -1,0 +1,61 @@
+//! Calls a detector.
+
+use arbitraitor_core::plugins::{Call, Evidence, Failure};
+
+use crate::{
+    Admitted, Settings,
+    bindings::detect::{Context, Report},
+    convert,
+    instance::{self, Artifact, MAX_CHILDREN, MAX_RESULTS},
+    limits::{Budget, Exceeded},
+    runtime::{Loaded, Runtime},
+};
+
+pub fn detect(
+    runtime: &Runtime,
+    settings: &Settings,
+    plugin: Admitted,
+    call: Call,
+) -> Result<Evidence, Failure> {
+    let manifest = &plugin.entry.manifest;
+    let Loaded::Detector(component) = runtime.load(plugin)? else {
+        unreachable!("the kernel calls a plugin in its own world")
+    };
+    let size = call.content.size();
+    let budget = Budget::new(manifest, &settings.ceilings, size, size, call.deadline);
+    let clock = budget.clock.clone();
+    let context = Context {
+        content_type: call.content_type.media_type().to_owned(),
+        settings: plugin.settings(settings),
+    };
+    let mut store = instance::store(&runtime.engine, &manifest.name, budget, settings.allow_random);
+    let result = runtime.executor.block_on(instance::timed(clock, async {
+        let artifact = store.data_mut().table.push(Artifact(call.content))?;
+        let detector = component.instantiate_async(&mut store).await?;
+        detector.arbitraitor_plugin_detect().call_inspect(&mut store, artifact, &context).await
+    }));
+    let report = store.data().conclude(result)?;
+    if !fits(&report) {
+        return Err(Exceeded::Output.failure(&manifest.name));
+    }
+    let findings = report.findings.into_iter().map(|found| convert::finding(manifest, found));
+    Ok(Evidence {
+        findings: findings.collect::<Result<_, _>>()?,
+        effects: report.effects.into_iter().map(convert::effect).collect(),
+        indicators: report.indicators.into_iter().map(convert::indicator).collect(),
+        children: report.children.into_iter().map(convert::child).collect(),
+    })
+}
+
+fn fits(Report { findings, effects, indicators, children }: &Report) -> bool {
+    let results = (findings.iter().map(convert::weight))
+        .chain(
+            effects
+                .iter()
+                .map(|effect| size_of_val(effect) + effect.target.len() + effect.detail.len()),
+        )
+        .chain(indicators.iter().map(|indicator| size_of_val(indicator) + indicator.value.len()))
+        .chain(children.iter().map(|child| size_of_val(child) + child.name.len()));
+    results.sum::<usize>() <= MAX_RESULTS
+        && children.iter().map(|child| child.bytes.len()).sum::<usize>() <= MAX_CHILDREN
+}

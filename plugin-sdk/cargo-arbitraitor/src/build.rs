@@ -1,0 +1,75 @@
+//! Builds one component, to the same bytes in any folder.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context as _, Result, ensure};
+
+use crate::{
+    sources::{Plugin, Workspace},
+    toolchain::TARGET,
+};
+
+/// Parsers recurse, and the default stack of 1 MiB is too small for real installers.
+pub const FLAGS: [&str; 2] = ["-Clink-arg=-zstack-size=4194304", "-Ctarget-feature=+simd128"];
+
+/// Compiles `plugin`, and wraps it as a component.
+pub fn component(toolchain: &Path, workspace: &Workspace, plugin: &Plugin) -> Result<Vec<u8>> {
+    let root = workspace.root();
+    let cargo_home = env::var_os("CARGO_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(env::home_dir()?.join(".cargo")))
+        .context("neither CARGO_HOME nor HOME is set")?;
+    let target = env::var_os("CARGO_TARGET_DIR").map_or(root.join("target"), PathBuf::from);
+    let target = std::path::absolute(target.join("components"))?;
+
+    // The last match wins, and one of these may lie within another.
+    let mut remapped = [(root, "/workspace"), (&cargo_home, "/cargo"), (&target, "/target")];
+    remapped.sort_by_key(|(from, _)| from.components().count());
+    let remaps = remapped.map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display()));
+
+    // One invocation for each component: features unify across an invocation's packages.
+    let mut cargo = Command::new(toolchain.join("bin/cargo"));
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy();
+        if ["CARGO_PROFILE_", "CARGO_BUILD_", "CARGO_INCREMENTAL"]
+            .iter()
+            .any(|s| text.starts_with(s))
+        {
+            cargo.env_remove(&name);
+        }
+    }
+    cargo
+        .current_dir(root)
+        .args(["rustc", "--quiet", "--locked", "--lib", "--crate-type", "cdylib"])
+        .args(["--profile", "component", "--target", TARGET, "--package", &plugin.package])
+        .env("RUSTC", toolchain.join("bin/rustc"))
+        .env("CARGO_TARGET_DIR", &target)
+        .env("CARGO_ENCODED_RUSTFLAGS", [FLAGS.join("\x1f"), remaps.join("\x1f")].join("\x1f"))
+        // conda-forge's Rust looks for its own C compiler to link build scripts with.
+        .env(
+            format!("CARGO_TARGET_{}_UNKNOWN_LINUX_GNU_LINKER", env::consts::ARCH.to_uppercase()),
+            "cc",
+        );
+    if let Some(level) = &plugin.opt_level {
+        cargo.env("CARGO_PROFILE_COMPONENT_OPT_LEVEL", level);
+    }
+    ensure!(
+        cargo.status().context("cannot start cargo")?.success(),
+        "{} does not build",
+        plugin.package
+    );
+
+    let module =
+        target.join(format!("{TARGET}/component/{}.wasm", plugin.package.replace('-', "_")));
+    wit_component::ComponentEncoder::default()
+        .validate(true)
+        .module(&fs::read(&module).with_context(|| format!("cannot read {}", module.display()))?)?
+        .encode()
+        .with_context(|| {
+            format!("{} is not a component; does it export its plugin?", plugin.package)
+        })
+}

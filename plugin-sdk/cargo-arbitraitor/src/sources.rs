@@ -1,0 +1,143 @@
+//! Finds the first-party plugins, and takes the digest of what each is built from.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context as _, Result, anyhow};
+use arbitraitor_core::{Digest, signing::canonical_digest};
+use arbitraitor_registry::Manifest;
+use serde::{Deserialize, de::DeserializeOwned};
+
+/// Arbitraitor's checkout.
+pub struct Workspace(PathBuf);
+
+/// A crate with a `plugin.toml`.
+pub struct Plugin {
+    pub manifest: Manifest,
+    pub package: String,
+    /// From `[package.metadata.arbitraitor]`, for a plugin that trades size for speed.
+    pub opt_level: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Lockfile {
+    package: Vec<Locked>,
+}
+
+#[derive(Deserialize)]
+struct Locked {
+    name: String,
+    version: String,
+    checksum: Option<String>,
+    #[serde(default)]
+    dependencies: Vec<String>,
+}
+
+impl Workspace {
+    pub fn around(folder: &Path) -> Result<Self> {
+        let root = folder
+            .ancestors()
+            .find(|root| root.join("components").is_dir() && root.join("wit").is_dir());
+        Ok(Self(root.context("run this inside Arbitraitor's checkout")?.to_owned()))
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.0
+    }
+
+    /// The plugins, by name.
+    pub fn plugins(&self) -> Result<Vec<Plugin>> {
+        let mut plugins = Vec::new();
+        for (package, folder) in self.crates()? {
+            let path = folder.join("plugin.toml");
+            if path.exists() {
+                let manifest: Manifest = read_toml(&path)?;
+                manifest.check().map_err(|why| anyhow!("{}: {why}", path.display()))?;
+                let cargo: toml::Value = read_toml(&folder.join("Cargo.toml"))?;
+                let keys = ["package", "metadata", "arbitraitor", "opt_level"];
+                let level = keys.iter().try_fold(&cargo, |table, key| table.get(key));
+                let opt_level = level.and_then(toml::Value::as_str).map(str::to_owned);
+                plugins.push(Plugin { manifest, package, opt_level });
+            }
+        }
+        plugins.sort_by(|a, b| a.manifest.name.cmp(&b.manifest.name));
+        Ok(plugins)
+    }
+
+    /// Changes whenever the plugin's bytes might: its crates, their locked dependencies, the
+    /// WIT package and the way it is built. It needs no WebAssembly toolchain.
+    pub fn source_digest(&self, plugin: &Plugin) -> Result<Digest> {
+        let lockfile: Lockfile = read_toml(&self.0.join("Cargo.lock"))?;
+        let crates = self.crates()?;
+        let (mut locked, mut files) = (BTreeSet::new(), BTreeMap::new());
+        let mut pending = vec![plugin.package.as_str()];
+        while let Some(dependency) = pending.pop() {
+            let mut words = dependency.split(' ');
+            let (name, version) = (words.next(), words.next());
+            let package = (lockfile.package.iter())
+                .find(|p| Some(&*p.name) == name && version.is_none_or(|v| v == p.version))
+                .with_context(|| format!("Cargo.lock lacks {dependency}; run `cargo fetch`"))?;
+            if locked.insert((&package.name, &package.version, &package.checksum)) {
+                pending.extend(package.dependencies.iter().map(String::as_str));
+                if let Some(folder) = crates.get(&package.name) {
+                    for part in ["Cargo.toml", "plugin.toml", "build.rs", "src"] {
+                        self.hash_tree(&folder.join(part), &mut files)?;
+                    }
+                }
+            }
+        }
+        self.hash_tree(&self.0.join("wit"), &mut files)?;
+        let root: toml::Value = read_toml(&self.0.join("Cargo.toml"))?;
+        let profiles = ["release", "component"].map(|name| root.get("profile")?.get(name));
+        Ok(canonical_digest(&(
+            locked,
+            files,
+            profiles,
+            crate::toolchain::VERSION,
+            crate::build::FLAGS,
+        )))
+    }
+
+    /// The folders of the crates that components can be made of, by package name.
+    fn crates(&self) -> Result<BTreeMap<String, PathBuf>> {
+        let mut folders = vec![self.0.join("plugin-sdk/guest")];
+        for kind in children(&self.0.join("components"))? {
+            folders.extend(children(&kind)?);
+        }
+        folders.retain(|folder| folder.join("Cargo.toml").exists());
+        folders
+            .into_iter()
+            .map(|folder| {
+                let cargo: toml::Value = read_toml(&folder.join("Cargo.toml"))?;
+                let name = cargo.get("package").and_then(|package| package.get("name")?.as_str());
+                Ok((name.context("a crate has no name")?.to_owned(), folder))
+            })
+            .collect()
+    }
+
+    fn hash_tree(&self, path: &Path, files: &mut BTreeMap<PathBuf, Digest>) -> Result<()> {
+        if path.is_file() {
+            files.insert(path.strip_prefix(&self.0)?.to_owned(), Digest::of(fs::read(path)?));
+        }
+        children(path)?.iter().try_for_each(|child| self.hash_tree(child, files))
+    }
+}
+
+/// What a folder holds, but for editors' hidden files. Anything else holds nothing.
+fn children(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(Vec::new());
+    }
+    let entries = fs::read_dir(path)?.collect::<Result<Vec<_>, _>>()?;
+    let visible =
+        entries.iter().filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
+    Ok(visible.map(fs::DirEntry::path).collect())
+}
+
+fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let context = || format!("cannot read {}", path.display());
+    toml::from_str(&fs::read_to_string(path).with_context(context)?).with_context(context)
+}
