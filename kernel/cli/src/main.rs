@@ -1,2 +1,64 @@
-//! A gate that replaces curl | sh: retrieve once, inspect, approve, run, sign a receipt.
-fn main() {}
+//! The `arbitraitor` host: reads arguments and configuration, calls the kernel, and shows the result.
+
+#![forbid(unsafe_code)]
+
+mod args;
+mod commands;
+mod config;
+mod logging;
+mod render;
+mod session;
+mod terminal;
+
+use std::process::ExitCode;
+
+use arbitraitor_core::{Error, Fault};
+use args::{Arguments, Command};
+use clap::Parser as _;
+use render::Page;
+
+fn main() -> ExitCode {
+    arbitraitor_sandbox::enter_if_supervisor();
+    // Otherwise a file-size limit would kill the gate, where it should fail like a full disk.
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
+
+    let result = match Arguments::try_parse() {
+        Ok(arguments) => run(arguments),
+        // clap echoes arguments, so its words go through the renderer too.
+        Err(usage) => {
+            let page = Page::of_lines(&usage.to_string());
+            if usage.use_stderr() {
+                page.to_stderr();
+                Ok(2)
+            } else {
+                page.to_stdout().map(|()| 0)
+            }
+        }
+    };
+    ExitCode::from(result.unwrap_or_else(|error| {
+        Page::of_error(&error).to_stderr();
+        error.exit_code()
+    }))
+}
+
+fn run(Arguments { global, command }: Arguments) -> Result<u8, Error> {
+    if let Command::Version { json } = command {
+        return commands::version(json);
+    }
+    let as_root = rustix::process::geteuid().is_root();
+    if as_root {
+        let allowed = global.allow_root
+            || std::env::var_os("ARBITRAITOR_ALLOW_ROOT").is_some_and(|v| v == "1");
+        if !allowed {
+            return Err(Error::Invariant(Fault::new(
+                "running_as_root",
+                "the gate does not run as root: a flaw in it would then own the machine",
+                "Run it as an ordinary user. In a container, pass --allow-root.",
+            )));
+        }
+        Page::of_note("running as root, as allowed").to_stderr();
+    }
+    let config = config::Config::load(global.config.as_deref())?;
+    logging::start(global.verbose, config.log_level)?;
+    commands::run(session::Session::new(global, config, as_root), command)
+}

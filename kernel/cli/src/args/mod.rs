@@ -1,0 +1,317 @@
+//! The command line.
+
+mod shared;
+
+use std::{path::PathBuf, time::Duration};
+
+use arbitraitor_core::units::parse_duration;
+use clap::{Args, Parser, Subcommand};
+pub use shared::{Format, Judging, Reporting, Retrieving, Running, SourceFlags};
+
+/// Retrieve once, inspect, approve, release exactly those bytes, and sign a receipt.
+#[derive(Parser)]
+#[command(name = "arbitraitor", version, arg_required_else_help = true, after_help = EXAMPLES)]
+pub struct Arguments {
+    #[command(flatten)]
+    pub global: Global,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  arbitraitor inspect https://example.com/install.sh
+  arbitraitor run https://example.com/install.sh --network -- --version 2
+  arbitraitor unpack https://example.com/tool.tar.gz -o tool";
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// Read this file in place of ~/.arbitraitor/config.toml
+    #[arg(long, global = true, value_name = "FILE", env = "ARBITRAITOR_CONFIG")]
+    pub config: Option<PathBuf>,
+    /// Log more to standard error (repeat for more still)
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    pub verbose: u8,
+    /// Never use the terminal; what needs approval exits 21
+    #[arg(long, global = true)]
+    pub non_interactive: bool,
+    /// Run even as root (or set ARBITRAITOR_ALLOW_ROOT=1)
+    #[arg(long, global = true)]
+    pub allow_root: bool,
+}
+
+// Flags are built only for the command that is given, since a scan lasts a few milliseconds.
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Retrieve an artifact and report what it does
+    Inspect {
+        /// An address, a path, or - for standard input
+        #[arg(value_name = "SRC")]
+        source: String,
+        /// `json` means --json
+        #[arg(short, long, value_name = "FORMAT", group = "form")]
+        output: Option<Format>,
+        #[command(flatten)]
+        flags: SourceFlags,
+    },
+    /// Report what a local file or standard input does, without using the network
+    Scan {
+        /// A path, or - for standard input
+        #[arg(required_unless_present = "stdin")]
+        file: Option<String>,
+        /// Read standard input
+        #[arg(long, conflicts_with = "file")]
+        stdin: bool,
+        /// Write the bytes to standard output if the verdict is pass
+        #[arg(long)]
+        emit_on_pass: bool,
+        /// `json` means --json
+        #[arg(short, long, value_name = "FORMAT", group = "form")]
+        output: Option<Format>,
+        #[command(flatten)]
+        flags: SourceFlags,
+    },
+    /// Draw the tree of an artifact's members and decoded payloads
+    Graph {
+        /// An address, a path, or - for standard input
+        #[arg(value_name = "SRC")]
+        source: String,
+        #[command(flatten)]
+        flags: SourceFlags,
+    },
+    /// Show what a new version does that the old one did not
+    Diff {
+        /// The old version's address or path
+        old: String,
+        /// The new one's; --sha256, --header and --receipt apply to it alone
+        new: String,
+        #[command(flatten)]
+        flags: SourceFlags,
+    },
+    /// Explain a receipt, or a finding's id
+    Explain {
+        /// A receipt's file or id, or a finding's id such as gate:web-page
+        subject: String,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Inspect an artifact, then write it to standard output or a file
+    Fetch {
+        /// An address, a path, or - for standard input
+        #[arg(value_name = "SRC")]
+        source: String,
+        /// Write this file: private, not executable, and marked with its origin
+        #[arg(short, long, value_name = "PATH")]
+        output: Option<PathBuf>,
+        /// Replace that file if it exists
+        #[arg(long, requires = "output")]
+        replace: bool,
+        /// Release only on pass, not on warn, and ask nobody
+        #[arg(long, conflicts_with = "approval")]
+        emit_on_pass: bool,
+        /// Present this approval or standing grant in place of asking
+        #[arg(long, value_name = "FILE")]
+        approval: Option<PathBuf>,
+        #[command(flatten)]
+        flags: SourceFlags,
+    },
+    /// Inspect an archive, then write its members to a folder
+    Unpack {
+        /// An address, a path, or - for standard input
+        #[arg(value_name = "SRC")]
+        source: String,
+        /// The folder. Nothing in it is ever replaced
+        #[arg(short, long, value_name = "DIR")]
+        output: PathBuf,
+        /// Present this approval or standing grant in place of asking
+        #[arg(long, value_name = "FILE")]
+        approval: Option<PathBuf>,
+        #[command(flatten)]
+        flags: SourceFlags,
+    },
+    /// Inspect a script or binary, then run it confined
+    Run {
+        /// An address, a path, or - for standard input
+        #[arg(value_name = "SRC")]
+        source: String,
+        /// Present this approval or standing grant in place of asking
+        #[arg(long, value_name = "FILE")]
+        approval: Option<PathBuf>,
+        /// Ask at the terminal even after --non-interactive
+        #[arg(long)]
+        interactive: bool,
+        #[command(flatten)]
+        log: Log,
+        #[command(flatten)]
+        running: Running,
+        #[command(flatten)]
+        flags: SourceFlags,
+    },
+    /// Review an inspected artifact, and sign an approval for one exact plan
+    Approve(Approve),
+    /// Do what an approval says, from the stored bytes
+    Execute {
+        /// The approval or standing grant
+        #[arg(long, value_name = "FILE", required_unless_present = "file")]
+        approval: Option<PathBuf>,
+        /// The same as --approval
+        #[arg(conflicts_with = "approval")]
+        file: Option<PathBuf>,
+        /// Refuse unless the approval grants the network
+        #[arg(long)]
+        network: bool,
+        #[command(flatten)]
+        log: Log,
+        #[command(flatten)]
+        judging: Judging,
+        #[command(flatten)]
+        reporting: Reporting,
+    },
+    /// Withdraw approvals
+    #[command(subcommand)]
+    Approvals(Approvals),
+    /// List, show and verify receipts
+    #[command(subcommand)]
+    Receipt(Receipt),
+    /// List, examine and collect stored artifacts
+    #[command(subcommand)]
+    Store(Store),
+    /// Check a policy file, and print its digest
+    Policy {
+        /// The policy file
+        file: PathBuf,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// List plugins
+    #[command(subcommand)]
+    Plugin(Plugin),
+    /// Print the version
+    Version {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Log {
+    /// Write what the run prints to this file
+    #[arg(short, long, value_name = "PATH")]
+    pub output: Option<PathBuf>,
+    /// Replace that file if it exists
+    #[arg(long, requires = "output")]
+    pub replace: bool,
+}
+
+#[derive(Args)]
+pub struct Approve {
+    /// The file or id of a receipt for the artifact
+    #[arg(id = "subject", value_name = "RECEIPT")]
+    pub receipt: String,
+    /// Where to write the approval [default: beside the receipt's file, or in the state folder]
+    #[arg(short, long, value_name = "PATH")]
+    pub output: Option<PathBuf>,
+    /// Issue a grant that works any number of times until it expires
+    #[arg(long, requires = "expires")]
+    pub standing: bool,
+    /// How long the grant lasts, such as 30d
+    #[arg(long, value_name = "TIME", requires = "standing", value_parser = seconds)]
+    pub expires: Option<Duration>,
+    /// Approve writing it to this file (- for standard output), not running it
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["Running", "unpack_to"])]
+    pub fetch_to: Option<PathBuf>,
+    /// With --fetch-to, approve replacing what that file holds now
+    #[arg(long, requires = "fetch_to")]
+    pub replace: bool,
+    /// Approve unpacking it into this folder, not running it
+    #[arg(long, value_name = "DIR", conflicts_with = "Running")]
+    pub unpack_to: Option<PathBuf>,
+    #[command(flatten)]
+    pub running: Running,
+    #[command(flatten)]
+    pub judging: Judging,
+    #[command(flatten)]
+    pub reporting: Reporting,
+}
+
+#[derive(Subcommand)]
+pub enum Approvals {
+    /// Make an approval or standing grant useless on this machine
+    Revoke {
+        /// Its id
+        id: String,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum Receipt {
+    /// List receipts, newest first
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Verify a receipt, and print it as it was signed
+    Show {
+        /// Its file or id
+        receipt: String,
+    },
+    /// Check a receipt's signature: exit 0 or 32
+    Verify {
+        /// Its file or id
+        receipt: String,
+        /// Accept only this public key, or the one in this file
+        #[arg(long, value_name = "PUBLIC")]
+        key: Option<String>,
+    },
+    /// Print your public key
+    Key,
+}
+
+#[derive(Subcommand)]
+pub enum Store {
+    /// List stored artifacts, most recently used first
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Hash one artifact again, and print what is known of it as JSON
+    Inspect {
+        /// Its digest, or the start of it
+        sha256: String,
+    },
+    /// Remove the artifacts that no running operation or live approval needs
+    Gc {
+        /// Only those unused for this many days
+        #[arg(long, value_name = "DAYS", default_value_t = 0)]
+        max_age_days: u32,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum Plugin {
+    /// List the admitted plugins
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    parse_duration(text, Duration::from_secs(1))
+}
+
+#[test]
+fn the_command_line_is_consistent() {
+    <Arguments as clap::CommandFactory>::command().debug_assert();
+}

@@ -1,0 +1,118 @@
+//! The groups of flags that several commands take.
+
+use std::{path::PathBuf, time::Duration};
+
+use arbitraitor_core::{ContentType, Digest, units::parse_size};
+use clap::{Args, ValueEnum};
+
+#[derive(Args)]
+pub struct SourceFlags {
+    #[command(flatten)]
+    pub retrieving: Retrieving,
+    #[command(flatten)]
+    pub judging: Judging,
+    #[command(flatten)]
+    pub reporting: Reporting,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Source")]
+pub struct Retrieving {
+    /// Refuse any other bytes
+    #[arg(long, value_name = "DIGEST")]
+    pub sha256: Option<Digest>,
+    /// Send this header, to the address's own origin only (repeatable)
+    // Parsed later, because clap would echo a rejected credential.
+    #[arg(short = 'H', long, value_name = "'NAME: VALUE'")]
+    pub header: Vec<String>,
+    /// Refuse a larger artifact, such as 50MB
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    pub max_bytes: Option<u64>,
+    /// Refuse any other type, such as shell or application/gzip
+    #[arg(long, value_name = "TYPE")]
+    pub expected_type: Option<ContentType>,
+    /// Run this type's detectors as well
+    #[arg(long, value_name = "TYPE")]
+    pub content_type: Option<ContentType>,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Inspection and policy")]
+pub struct Judging {
+    /// The time for retrieval and inspection together, and again for a run
+    #[arg(long, value_name = "TIME", value_parser = super::seconds)]
+    pub timeout: Option<Duration>,
+    /// Run only these plugins; skipping a required one gives incomplete
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    pub detectors: Option<Vec<String>>,
+    /// Run no plugin: only identify and hash
+    #[arg(long, conflicts_with = "detectors")]
+    pub no_detectors: bool,
+    /// Lay this policy file over your own
+    #[arg(long, value_name = "FILE", env = "ARBITRAITOR_POLICY")]
+    pub policy: Option<PathBuf>,
+    /// Let that policy be looser than your own, after you confirm it
+    #[arg(long, requires = "policy")]
+    pub audit_override: bool,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Report")]
+pub struct Reporting {
+    /// Also write the signed receipt here
+    #[arg(long, value_name = "PATH")]
+    pub receipt: Option<PathBuf>,
+    /// Show every finding with its explanation, and the rule that judged it
+    #[arg(long)]
+    pub explain: bool,
+    /// The same as --format json
+    #[arg(long, group = "form")]
+    pub json: bool,
+    /// The same as --format sarif
+    #[arg(long, group = "form")]
+    pub sarif: bool,
+    /// The report's form
+    #[arg(long, group = "form")]
+    pub format: Option<Format>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Sarif,
+    Shellcheck,
+}
+
+impl Reporting {
+    pub fn format(&self) -> Format {
+        match (self.json, self.sarif) {
+            (true, _) => Format::Json,
+            (_, true) => Format::Sarif,
+            _ => self.format.unwrap_or(Format::Text),
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Grants")]
+pub struct Running {
+    /// Allow the network. What the run then downloads is not inspected
+    #[arg(long)]
+    pub network: bool,
+    /// Let it read this file or folder (repeatable)
+    #[arg(long, value_name = "PATH")]
+    pub fs_grant: Vec<PathBuf>,
+    /// Start it in this folder, and let it change what is there
+    #[arg(long, value_name = "DIR")]
+    pub working_dir: Option<PathBuf>,
+    /// Set a variable, or pass on your own (repeatable)
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    pub env: Vec<String>,
+    /// Run a native binary without asking
+    #[arg(long)]
+    pub native: bool,
+    /// The artifact's own arguments
+    #[arg(last = true, value_name = "ARGS")]
+    pub arguments: Vec<String>,
+}

@@ -1,0 +1,153 @@
+//! What each command does. Each returns its exit code.
+
+mod evidence;
+mod finish;
+mod look;
+mod release;
+mod store;
+
+use arbitraitor_core::{
+    Error, approval,
+    plan::Proposal,
+    policy::{Layer, Policy},
+    receipt::Operation,
+    settings::Document,
+};
+use arbitraitor_plugins::Host;
+use release::Release;
+use serde_json::json;
+
+use crate::{
+    args::{Approvals, Command, Format, Plugin},
+    render::{Page, screen},
+    session::{Session, is_address, usage},
+};
+
+pub fn run(mut session: Session, command: Command) -> Result<u8, Error> {
+    match command {
+        Command::Inspect { source, output, mut flags } => {
+            flags.reporting.format = flags.reporting.format.or(output);
+            look::look(&session, Operation::Inspect, &source, &flags)
+        }
+        Command::Scan { file, stdin: _, emit_on_pass, output, mut flags } => {
+            flags.reporting.format = flags.reporting.format.or(output);
+            let source = file.unwrap_or("-".into());
+            if is_address(&source) {
+                return Err(usage(
+                    "scan_is_local",
+                    "`scan` never uses the network",
+                    "Use `arbitraitor inspect`.",
+                ));
+            }
+            if !emit_on_pass {
+                return look::look(&session, Operation::Scan, &source, &flags);
+            }
+            Release { pass_only: true, ..Release::new(Operation::Scan, Proposal::Stdout) }
+                .run(&session, &source, &flags)
+        }
+        Command::Graph { source, flags } => look::look(&session, Operation::Graph, &source, &flags),
+        Command::Diff { old, new, flags } => look::diff(&session, &old, &new, &flags),
+        Command::Explain { subject, json } => evidence::explain(&session, &subject, json),
+        Command::Fetch { source, output, replace, emit_on_pass, approval, flags } => {
+            // The report then takes standard output, and the artifact stays in the store.
+            if output.is_none()
+                && flags.reporting.format() != Format::Text
+                && !emit_on_pass
+                && approval.is_none()
+            {
+                Page::of_note(
+                    "the report takes standard output, so nothing is released; add -o PATH",
+                )
+                .to_stderr();
+                return look::look(&session, Operation::Fetch, &source, &flags);
+            }
+            let proposal = release::to_file(output.as_deref(), replace)?;
+            Release {
+                approval,
+                pass_only: emit_on_pass,
+                ..Release::new(Operation::Fetch, proposal)
+            }
+            .run(&session, &source, &flags)
+        }
+        Command::Unpack { source, output, approval, flags } => {
+            Release { approval, ..Release::new(Operation::Unpack, release::to_folder(&output)?) }
+                .run(&session, &source, &flags)
+        }
+        Command::Run { source, approval, interactive, log, running, flags } => {
+            session.global.non_interactive &= !interactive;
+            let proposal = release::to_run(&session, running)?;
+            Release { approval, log: Some(log), ..Release::new(Operation::Run, proposal) }
+                .run(&session, &source, &flags)
+        }
+        Command::Approve(arguments) => release::approve(&session, arguments),
+        Command::Execute { approval, file, network, log, judging, reporting } => {
+            let approval = approval.or(file).expect("clap requires one");
+            release::execute(&session.prepare(None, &judging, &reporting)?, approval, network, log)
+        }
+        Command::Approvals(Approvals::Revoke { id }) => {
+            approval::revoke(&session.home()?, &id)?;
+            done(Page::of_lines(&format!("Revoked {id} on this machine.")))
+        }
+        Command::Receipt(command) => evidence::receipt(&session, command),
+        Command::Store(command) => store::store(&session, command),
+        Command::Policy { file, json } => policy(&Document::read(&file)?, json),
+        Command::Plugin(Plugin::List { json }) => plugins(&session, json),
+        Command::Version { json } => version(json),
+    }
+}
+
+pub fn version(json: bool) -> Result<u8, Error> {
+    let (version, licence) = (env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_LICENSE"));
+    if json {
+        return done_json(
+            &json!({ "name": "arbitraitor", "version": version, "license": licence }),
+        );
+    }
+    done(Page::of_lines(&format!("arbitraitor {version}\nLicence: {licence}")))
+}
+
+fn policy(document: &Document, json: bool) -> Result<u8, Error> {
+    let layer = Layer::from_document(document)?;
+    let (version, rules) = (Layer::VERSION, layer.rule_count());
+    let digest = Policy::new(Layer::defaults(), Some(layer), Layer::default()).digest();
+    if json {
+        return done_json(
+            &json!({ "valid": true, "version": version, "rules": rules, "digest": digest }),
+        );
+    }
+    done(Page::of_lines(&format!(
+        "Policy valid\n  Version: {version}\n  Rules: {rules}\n  Digest: {digest}"
+    )))
+}
+
+fn plugins(session: &Session, json: bool) -> Result<u8, Error> {
+    let (home, settings) = (session.home()?, &session.config.plugins);
+    let host = Host::new(settings, home.dir());
+    let (mut page, mut listed) = (Page::default(), Vec::new());
+    for admitted in host.catalog()?.plugins() {
+        let (plugin, set) = (admitted.describe(settings), admitted.set.index());
+        let description =
+            arbitraitor_core::text::Untrusted::from(admitted.entry.manifest.description.as_str());
+        let (world, state) = (plugin.world, if plugin.enabled { "on " } else { "off" });
+        let (digest, from, version) = (plugin.digest.short(), &set.name, set.version);
+        page.row(
+            &plugin.name,
+            format_args!(
+                "{world}  {state}  sha256:{digest}…  {from} v{version}  {description:.80}"
+            ),
+        );
+        let mut entry = json!(plugin);
+        entry["description"] = json!(description);
+        entry["set"] = json!({ "name": set.name, "version": set.version, "key": admitted.set.key().to_string() });
+        listed.push(entry);
+    }
+    if json { done_json(&listed) } else { done(page) }
+}
+
+fn done(page: Page) -> Result<u8, Error> {
+    page.to_stdout().map(|()| 0)
+}
+
+fn done_json(value: &impl serde::Serialize) -> Result<u8, Error> {
+    screen::print_json(value).map(|()| 0)
+}

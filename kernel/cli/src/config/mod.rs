@@ -1,0 +1,101 @@
+//! Puts the configuration together: the defaults, the user's file, then the environment.
+
+mod project;
+mod user;
+
+use std::path::{Path, PathBuf};
+
+use arbitraitor_core::{
+    Error, Fault, inspection::Scope, pipeline, policy::Layer, settings::Document,
+    signing::PublicKey,
+};
+use arbitraitor_plugins::{Ceilings, SetSource};
+pub use project::Project;
+use tracing::level_filters::LevelFilter;
+
+#[derive(Clone)]
+pub struct Config {
+    pub home: PathBuf,
+    pub store: PathBuf,
+    pub fetch: arbitraitor_net::Settings,
+    pub gate: pipeline::Settings,
+    pub scope: Scope,
+    pub plugins: arbitraitor_plugins::Settings,
+    /// The defaults, under the user's `[policy]`, under the user's policy file.
+    pub policy: Layer,
+    pub trusted_keys: Vec<PublicKey>,
+    pub log_level: LevelFilter,
+    /// Whether every run asks for the network, and for the current folder.
+    pub run_with_network: bool,
+    pub run_in_current_dir: bool,
+    pub load_project_config: bool,
+    /// The file that was read, which is then no project's.
+    file: PathBuf,
+    policy_file: Option<PathBuf>,
+}
+
+impl Config {
+    pub fn load(file: Option<&Path>) -> Result<Self, Error> {
+        let home = variable("ARBITRAITOR_HOME")
+            .or_else(|| {
+                Some(std::env::home_dir().filter(|home| home.is_absolute())?.join(".arbitraitor"))
+            })
+            .ok_or_else(|| {
+                let cause = "there is no home folder to keep the gate's state in";
+                Error::Usage(Fault::new("no_home", cause, "Set HOME or ARBITRAITOR_HOME."))
+            })?;
+        let mut config = Self::defaults(home);
+        let document = match file {
+            Some(file) => {
+                config.file = file.to_owned();
+                Some(Document::read(file)?)
+            }
+            None => Document::find(&config.file)?,
+        };
+        if let Some(document) = document {
+            user::read(&document, &mut config)?;
+        }
+        let policy = match &config.policy_file {
+            Some(file) => Some(Document::read(file)?),
+            None => Document::find(&config.home.join("policy.toml"))?,
+        };
+        if let Some(document) = policy {
+            config.policy = config.policy.under(Layer::from_document(&document)?);
+        }
+        config.store = variable("ARBITRAITOR_STORE_PATH").unwrap_or(config.store);
+        config.plugins.cache = variable("ARBITRAITOR_CACHE_DIR").unwrap_or(config.plugins.cache);
+        Ok(config)
+    }
+
+    fn defaults(home: PathBuf) -> Self {
+        let (location, key) = arbitraitor_registry::builtin();
+        Self {
+            store: home.join("store"),
+            fetch: arbitraitor_net::Settings::default(),
+            gate: pipeline::Settings::default(),
+            scope: Scope::default(),
+            plugins: arbitraitor_plugins::Settings {
+                sets: vec![SetSource { location, key, trusted: true }],
+                enabled: true,
+                disabled: Vec::new(),
+                values: Vec::new(),
+                ceilings: Ceilings::default(),
+                allow_random: true,
+                cache: home.join("cache"),
+            },
+            policy: Layer::defaults(),
+            trusted_keys: Vec::new(),
+            log_level: LevelFilter::WARN,
+            run_with_network: false,
+            run_in_current_dir: false,
+            load_project_config: true,
+            file: home.join("config.toml"),
+            policy_file: None,
+            home,
+        }
+    }
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}

@@ -1,0 +1,177 @@
+//! Reads the user's `config.toml`, a section at a time.
+
+use std::time::Duration;
+
+use arbitraitor_core::{
+    Error, approval,
+    policy::Layer,
+    settings::{Document, Table, Value},
+    units::parse_duration,
+};
+use arbitraitor_net::Grant;
+use arbitraitor_plugins::SetSource;
+use arbitraitor_registry::Location;
+
+use super::Config;
+
+pub fn read(document: &Document, config: &mut Config) -> Result<(), Error> {
+    let mut root = document.root()?;
+    root.section("fetch", |table| fetch(table, config))?;
+    root.section("policy", |table| {
+        table.set("path", &mut config.policy_file, |value| value.path().map(Some))?;
+        let mut layer = Layer::default();
+        layer.read(table)?;
+        config.policy = config.policy.clone().under(layer);
+        Ok(())
+    })?;
+    root.section("detectors", |table| detectors(table, config))?;
+    root.section("store", |table| store(table, config))?;
+    root.section("exec", |table| exec(table, config))?;
+    root.section("plugins", |table| plugins(table, config))?;
+    root.section("approval", |table| {
+        table.set("trusted_keys", &mut config.trusted_keys, |keys| {
+            keys.each(|key| key.parsed(str::parse))
+        })?;
+        table.set("revoked", &mut config.gate.revoked, |ids| {
+            ids.each(|id| id.parsed(approval::parse_id))
+        })
+    })?;
+    root.section("discovery", |table| {
+        table.set("load_project_config", &mut config.load_project_config, Value::flag)
+    })?;
+    root.section("logging", |table| {
+        table.set("level", &mut config.log_level, |level| {
+            level.one_of(&["off", "error", "warn", "info", "debug", "trace"])?;
+            level.parsed(|text| text.trim().parse())
+        })
+    })?;
+    root.finish()
+}
+
+fn fetch(table: &mut Table, config: &mut Config) -> Result<(), Error> {
+    let fetch = &mut config.fetch;
+    table.set("timeout", &mut fetch.idle_timeout, Value::seconds)?;
+    table.set("max_redirects", &mut fetch.max_redirects, Value::number)?;
+    table.set("max_body_size", &mut config.gate.max_bytes, Value::size)?;
+    table.set("allow_http", &mut fetch.allow_http, Value::flag)?;
+    table.set("block_private_ip", &mut fetch.block_private_ip, Value::flag)?;
+    table.set("user_agent", &mut fetch.user_agent, |value| {
+        value.parsed(|text| {
+            let plain = text.chars().all(|c| c == ' ' || c.is_ascii_graphic());
+            plain.then(|| text.to_owned()).ok_or("expected printable ASCII")
+        })
+    })?;
+    table.set("proxy", &mut fetch.proxy, |value| value.parsed(str::parse))?;
+    table.set("ca_bundle", &mut fetch.ca_bundle, |value| match value.one_of(&["system"]) {
+        Ok(_) => Ok(None),
+        Err(_) => value.path().map(Some),
+    })?;
+    table.set("grants", &mut fetch.grants, |grants| {
+        grants.each(|grant| {
+            grant.table(|grant| {
+                Ok(Grant {
+                    host: grant.require("host")?.text()?,
+                    port: grant.require("port")?.number()?,
+                    address: grant.require("address")?.parsed(str::parse)?,
+                })
+            })
+        })
+    })?;
+    fixed(table, "verify_tls", true, "To trust a private authority, set `ca_bundle`.")?;
+    fixed(table, "block_link_local", true, "Link-local and metadata addresses are never admitted.")
+}
+
+fn detectors(table: &mut Table, config: &mut Config) -> Result<(), Error> {
+    for (key, plugin) in [
+        ("shell_analysis", "shell"),
+        ("powershell_analysis", "powershell"),
+        ("python_analysis", "python"),
+        ("javascript_analysis", "javascript"),
+        ("binary_analysis", "binary"),
+        ("archive_analysis", "archive"),
+    ] {
+        if table.take(key).map(|value| value.flag()).transpose()? == Some(false) {
+            config.plugins.disabled.push(plugin.to_owned());
+        }
+    }
+    if let Some(size) = table.take("max_shell_script_size") {
+        config.plugins.values.push(("max_script_size".to_owned(), size.size()?.to_string()));
+    }
+    let scope = &mut config.scope;
+    table.set("max_archive_depth", &mut scope.max_depth, |value| {
+        // Each level is a thread and a stack frame.
+        Some(value.number()?)
+            .filter(|depth| *depth <= 64)
+            .ok_or_else(|| value.refuse("is above 64", "Lower it."))
+    })?;
+    table.set("max_archive_members", &mut scope.max_members, Value::number)?;
+    table.set("max_archive_size", &mut scope.max_expanded, Value::size)?;
+    table.set("max_archive_ratio", &mut scope.max_ratio, Value::number)
+}
+
+fn store(table: &mut Table, config: &mut Config) -> Result<(), Error> {
+    table.set("path", &mut config.store, Value::path)?;
+    table.set("retention_days", &mut config.gate.retention, |value| {
+        value.parsed(|text| parse_duration(text, Duration::from_secs(86_400)))
+    })?;
+    fixed(table, "integrity_check", true, "Every artifact is hashed again before it is released.")
+}
+
+fn exec(table: &mut Table, config: &mut Config) -> Result<(), Error> {
+    if let Some(level) = table.take("default_assurance")
+        && level.one_of(&["mediated", "contained"])? == "contained"
+    {
+        return Err(
+            level.refuse("asks for a level that this release cannot give", "Use \"mediated\".")
+        );
+    }
+    table.set("working_dir", &mut config.run_in_current_dir, |value| {
+        Ok(value.one_of(&["temp", "current"])? == "current")
+    })?;
+    let run = &mut config.gate.run;
+    table.set("timeout", &mut run.timeout, Value::seconds)?;
+    table.set("output_limit", &mut run.output_limit, Value::size)?;
+    table.section("sandbox", |sandbox| {
+        sandbox.set("landlock", &mut run.landlock, Value::choice)?;
+        sandbox.set("seccomp", &mut run.seccomp, Value::choice)?;
+        sandbox.set("network", &mut config.run_with_network, |value| {
+            Ok(value.one_of(&["deny", "full"])? == "full")
+        })
+    })
+}
+
+fn plugins(table: &mut Table, config: &mut Config) -> Result<(), Error> {
+    let plugins = &mut config.plugins;
+    table.set("enabled", &mut plugins.enabled, Value::flag)?;
+    if let Some(sets) = table.take("sets") {
+        plugins.sets.extend(sets.each(|set| {
+            set.table(|set| {
+                Ok(SetSource {
+                    location: Location::Folder(set.require("path")?.path()?),
+                    key: set.require("key")?.parsed(str::parse)?,
+                    trusted: set.take("trusted").map_or(Ok(false), |value| value.flag())?,
+                })
+            })
+        })?);
+    }
+    table.section("wasmtime", |wasmtime| {
+        let ceilings = &mut plugins.ceilings;
+        wasmtime.set("max_memory", &mut ceilings.memory, Value::size)?;
+        wasmtime.set("max_fuel", &mut ceilings.fuel, |value| value.number().map(Some))?;
+        wasmtime.set("call_timeout", &mut ceilings.time, |value| {
+            value.parsed(|text| parse_duration(text, Duration::from_millis(1))).map(Some)
+        })?;
+        wasmtime.set("allow_random", &mut plugins.allow_random, Value::flag)?;
+        fixed(wasmtime, "allow_clock", false, "No plugin is told the time.")
+    })
+}
+
+/// A key that may be written down, but only with the value that the gate always has.
+fn fixed(table: &mut Table, key: &'static str, only: bool, remedy: &str) -> Result<(), Error> {
+    match table.take(key) {
+        Some(value) if value.flag()? != only => {
+            Err(value.refuse(format_args!("can only be {only}"), remedy))
+        }
+        _ => Ok(()),
+    }
+}

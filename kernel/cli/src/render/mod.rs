@@ -1,0 +1,34 @@
+//! What a person or a program reads. Text reaches a terminal only as a [`Page`].
+
+pub mod changes;
+pub mod graph;
+pub mod outcome;
+mod page;
+pub mod question;
+pub mod report;
+mod rows;
+pub mod sarif;
+pub mod screen;
+pub mod shellcheck;
+
+use std::collections::BTreeMap;
+
+use arbitraitor_core::text::Untrusted;
+pub use page::Page;
+
+/// The explanation of each finding, by id.
+pub type Explanations = BTreeMap<String, Untrusted>;
+
+/// `word` as a shell reads it back.
+pub fn quote(word: &str) -> String {
+    // Only a NUL cannot be quoted, and no argument holds one.
+    shlex::try_quote(word).unwrap_or_default().into_owned()
+}
+
+/// `1 file`, `2 files`.
+pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
+    match number.try_into().unwrap_or(u64::MAX) {
+        1 => format!("1 {noun}"),
+        number => format!("{number} {noun}s"),
+    }
+}

@@ -1,0 +1,118 @@
+//! What became of an operation.
+
+use arbitraitor_core::{
+    execution::Ending,
+    plan::NetworkGrant,
+    receipt::{Assurance, Receipt, Release, Status},
+};
+
+use super::{Page, question};
+
+/// The level that stands behind the verdict, with any exception to it.
+pub fn assurance(receipt: &Receipt) -> String {
+    let network =
+        receipt.plan.as_ref().is_some_and(|plan| plan.network_grants != NetworkGrant::None);
+    match receipt.assurance_level {
+        level @ (Assurance::Mediated | Assurance::Degraded) if network => {
+            format!("{level}, network unbrokered")
+        }
+        level => level.to_string(),
+    }
+}
+
+/// One line on a release that happened. Bytes on standard output speak for themselves.
+pub fn released(receipt: &Receipt) -> Page {
+    let mut page = Page::default();
+    let id = &receipt.id;
+    match &receipt.release {
+        None | Some(Release::Stdout) => {}
+        Some(Release::File { path, origin_marked } | Release::Folder { path, origin_marked }) => {
+            page.line(format_args!("Wrote {path}. Receipt {id}"));
+            if !origin_marked {
+                page.append(Page::of_note("that file system would not record where it came from"));
+            }
+        }
+        Some(Release::Execute(execution)) => {
+            let verdict = receipt
+                .verdict
+                .map(|verdict| verdict.to_string().to_uppercase())
+                .unwrap_or_default();
+            page.line(format_args!(
+                "{verdict} ({})   It {}. Receipt {id}",
+                assurance(receipt),
+                ending(execution.ending)
+            ));
+        }
+    }
+    page
+}
+
+/// The rest of a receipt's story, after its report.
+pub fn account(receipt: &Receipt) -> Page {
+    let mut page = Page::default();
+    page.row("Source", &receipt.source);
+    receipt.artifact_digest.iter().for_each(|digest| page.row("Digest", digest));
+    for transport in receipt.origin.iter().flat_map(|origin| &origin.transport) {
+        transport.proxy.iter().for_each(|proxy| page.row("Proxy", proxy));
+        for hop in &transport.hops {
+            let mut facts = vec![hop.url.to_string()];
+            facts.extend(hop.status.map(|status| status.to_string()));
+            facts.extend(hop.peer.map(|peer| peer.to_string()));
+            facts.extend(hop.tls.as_ref().map(|tls| tls.version.to_string()));
+            facts.extend((!hop.target_address_verified).then(|| "address not verified".to_owned()));
+            page.row("Request", facts.join(", "));
+        }
+    }
+    page.row("Policy", receipt.policy_snapshot_digest);
+    receipt.audit_override.iter().for_each(|how| page.row("Overridden", how));
+    if let (Some(plan), Some(digest), Some(risk)) =
+        (&receipt.plan, receipt.plan_digest, &receipt.risk)
+    {
+        page.row("Plan", format_args!("{digest}, risk {}", risk.tier));
+        page.append(question::terms(plan));
+    }
+    if let Some(authorization) = &receipt.authorization {
+        let id = authorization
+            .approval_id
+            .as_ref()
+            .map(|id| format!(", approval {id}"))
+            .unwrap_or_default();
+        page.row(
+            "Consent",
+            format_args!("{}{id}", authorization.method.to_string().replace('_', " ")),
+        );
+    }
+    match &receipt.release {
+        None => {}
+        Some(Release::Stdout) => page.row("Released", "to standard output"),
+        Some(Release::File { path, .. } | Release::Folder { path, .. }) => {
+            page.row("Released", format_args!("to {path}"))
+        }
+        Some(Release::Execute(execution)) => {
+            page.row("Run", format_args!("it {}", ending(execution.ending)))
+        }
+    }
+    let code = receipt.outcome.exit_code.unwrap_or_default();
+    match (receipt.outcome.status, &receipt.outcome.cause) {
+        (Status::Started, _) => {
+            page.row("Outcome", "unknown: it is under way, or the gate was killed")
+        }
+        (_, Some(cause)) => page.row("Outcome", format_args!("exit {code}: {cause}")),
+        (_, None) => page.row("Outcome", format_args!("exit {code}")),
+    }
+    let (id, operation, root) =
+        (&receipt.id, receipt.operation, if receipt.allow_root { ", as root" } else { "" });
+    page.row("Receipt", format_args!("{id}, of `{operation}` at {:.0}{root}", receipt.started_at));
+    page
+}
+
+fn ending(ending: Ending) -> String {
+    match ending {
+        Ending::Exited { code } => format!("exited with code {code}"),
+        Ending::Signalled { signal } => format!("was ended by signal {signal}"),
+        Ending::TimedOut => "ran out of time".into(),
+        Ending::OutputLimit => "printed too much".into(),
+        Ending::OutputFailed => "lost its output".into(),
+        Ending::Interrupted => "was interrupted".into(),
+    }
+}

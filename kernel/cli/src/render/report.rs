@@ -1,0 +1,229 @@
+//! The report: the answer first, then what the artifact does.
+
+use arbitraitor_core::{
+    ContentType,
+    finding::{Category, EffectKind, Finding, Severity},
+    policy::Verdict,
+    receipt::{Receipt, SourceKind},
+    text::Untrusted,
+    units,
+};
+use strum::VariantArray as _;
+
+use super::{
+    Explanations, Page, changes, count, outcome,
+    page::{BAD, BOLD, CAUTION, DIM, GOOD},
+    rows,
+};
+
+/// With these, an ordinary report fits one screen. `--explain` lifts them.
+const MAX_EFFECTS: usize = 2;
+const MAX_GROUPS: usize = 8;
+
+/// With `explanations`, nothing is left out.
+pub fn report(receipt: &Receipt, explanations: Option<&Explanations>) -> Page {
+    let mut page = heading(receipt);
+    page.blank();
+    for gap in &receipt.inspection.incomplete {
+        page.row("Unchecked", &gap.cause);
+        page.row("", &gap.remedy);
+    }
+    match explanations {
+        Some(explanations) => explained(&mut page, receipt, explanations),
+        None => grouped(&mut page, receipt),
+    }
+    page.blank();
+    effects(&mut page, receipt, if explanations.is_some() { usize::MAX } else { MAX_EFFECTS });
+    if let Some(previous) = receipt.history.as_ref().and_then(|history| history.previous.as_ref()) {
+        page.blank();
+        page.styled(CAUTION, format_args!("{:<11} ", "Changed")).line(format_args!(
+            "this address served sha256:{}… from {}",
+            previous.digest.short(),
+            previous.first_seen.strftime("%F")
+        ));
+        previous.changes.iter().for_each(|changed| page.append(changes::changes(changed)));
+    }
+    page
+}
+
+/// Whether the heading says all that someone who asked for a release needs to hear.
+pub fn is_uneventful(receipt: &Receipt) -> bool {
+    receipt.verdict == Some(Verdict::Pass)
+        && receipt.history.as_ref().is_none_or(|h| h.previous.is_none())
+}
+
+/// What it is, and the verdict.
+pub fn heading(receipt: &Receipt) -> Page {
+    let mut page = Page::default();
+    let mut facts = Vec::new();
+    facts.extend(receipt.content_type.map(|kind| kind.to_string()));
+    facts.extend(receipt.size_bytes.map(units::size));
+    facts.extend(receipt.artifact_digest.map(|digest| format!("sha256:{}…", digest.short())));
+    let pinned = receipt.origin.as_ref().is_some_and(|origin| origin.expected_digest.is_some());
+    facts.extend(receipt.verdict.map(|_| if pinned { "pinned" } else { "not pinned" }.to_owned()));
+    facts.extend(receipt.history.as_ref().map(|history| match history.first_seen {
+        _ if history.previous.is_some() => "changed since last seen".to_owned(),
+        seen if seen == receipt.started_at => "first seen now".to_owned(),
+        seen => format!("first seen {}", seen.strftime("%F")),
+    }));
+    page.styled(BOLD, format_args!("{:.60}", name(receipt)));
+    page.line(facts.iter().map(|fact| format!(" · {fact}")).collect::<String>());
+
+    let Some(verdict) = receipt.verdict else { return page };
+    let style = match verdict {
+        Verdict::Pass => GOOD,
+        Verdict::Warn | Verdict::Prompt => CAUTION,
+        Verdict::Incomplete | Verdict::Block => BAD,
+    };
+    let answer =
+        format!("{} ({})", verdict.to_string().to_uppercase(), outcome::assurance(receipt));
+    let state = if receipt.authorization.is_none() { " Nothing has run." } else { "" };
+    page.styled(style, answer).line(format_args!("   {}.{state}", headline(receipt, verdict)));
+    page
+}
+
+/// The last part of the source that says anything.
+pub fn name(receipt: &Receipt) -> Untrusted {
+    let source = receipt.source.raw();
+    let path = match receipt.origin.as_ref().map(|origin| origin.kind) {
+        Some(SourceKind::Stdin) => "standard input",
+        Some(SourceKind::Url) => source.split('?').next().unwrap_or(source),
+        _ => source,
+    };
+    path.rsplit('/').find(|part| !part.is_empty()).unwrap_or(path).into()
+}
+
+/// The titles of what decided, as one sentence.
+fn headline(receipt: &Receipt, verdict: Verdict) -> String {
+    match verdict {
+        Verdict::Incomplete => return "A check did not finish".into(),
+        Verdict::Pass => return "No finding needs your attention".into(),
+        _ => {}
+    }
+    let deciding = receipt.policy_trace.iter().filter(|step| Verdict::from(step.action) == verdict);
+    let deciding: Vec<_> = deciding.filter_map(|step| step.finding.as_ref()).collect();
+    let mut titles: Vec<String> = Vec::new();
+    for found in receipt.inspection.findings.iter().filter(|found| deciding.contains(&&found.id)) {
+        let title = format!("{:.80}", found.title);
+        if !titles.contains(&title) {
+            titles.push(title);
+        }
+    }
+    let lower = |title: &str| {
+        let mut letters = title.chars();
+        letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect::<String>()
+    };
+    match titles.as_slice() {
+        [] => format!("By the rule `{}`", receipt.deciding_rule.clone().unwrap_or_default()),
+        [only] => only.clone(),
+        [first, second] => format!("{first} and {}", lower(second)),
+        [first, second, rest @ ..] => {
+            format!("{first}, {}, and {} more", lower(second), rest.len())
+        }
+    }
+}
+
+/// One row for each kind of finding that did not pass, or that qualifies a pass.
+fn grouped(page: &mut Page, receipt: &Receipt) {
+    let raised = |found: &Finding| {
+        (receipt.policy_trace.iter()).any(|step| {
+            step.finding.as_ref() == Some(&found.id) && Verdict::from(step.action) > Verdict::Pass
+        })
+    };
+    let mut groups: Vec<Vec<&Finding>> = Vec::new();
+    for found in &receipt.inspection.findings {
+        let qualifies =
+            matches!(found.category, Category::BlindSpot | Category::Content | Category::Archive);
+        if found.severity < Severity::Medium && !qualifies && !raised(found) {
+            continue;
+        }
+        match groups
+            .iter_mut()
+            .find(|group| (&group[0].id, group[0].severity) == (&found.id, found.severity))
+        {
+            Some(group) => group.push(found),
+            None => groups.push(vec![found]),
+        }
+    }
+    for group in groups.iter().take(MAX_GROUPS) {
+        rows::findings(page, "", group);
+        if group[0].severity >= Severity::High || group[0].location.is_none() {
+            rows::evidence(page, group[0]);
+        }
+    }
+    if let Some(rest) = groups.len().checked_sub(MAX_GROUPS).filter(|rest| *rest > 0) {
+        page.row("", format_args!("and {} (--explain)", count(rest, "more kind")));
+    }
+    if let Some(rule) =
+        receipt.deciding_rule.as_ref().filter(|rule| !rule.raw().starts_with("thresholds."))
+    {
+        page.row("Rule", rule);
+    }
+}
+
+fn explained(page: &mut Page, receipt: &Receipt, explanations: &Explanations) {
+    let mut explained = Vec::new();
+    for found in &receipt.inspection.findings {
+        rows::findings(page, "", &[found]);
+        rows::evidence(page, found);
+        if let Some(text) =
+            explanations.get(found.id.raw()).filter(|_| !explained.contains(&&found.id))
+        {
+            explained.push(&found.id);
+            page.paragraph(12, text.raw());
+        }
+    }
+    page.blank();
+    for (index, step) in receipt.policy_trace.iter().enumerate() {
+        let subject = step.finding.clone().unwrap_or("the artifact".into());
+        let decided = index == 0 && receipt.deciding_rule.is_some();
+        let label = if decided { "Decided by" } else { "Judged by" };
+        page.row(label, format_args!("{}: {} for {subject}", step.rule, step.action));
+    }
+}
+
+fn effects(page: &mut Page, receipt: &Receipt, most: usize) {
+    let inspection = &receipt.inspection;
+    for &kind in EffectKind::VARIANTS {
+        let effects: Vec<_> =
+            inspection.effects.iter().filter(|effect| effect.kind == kind).collect();
+        // A row that says "and 1 more" might as well show it.
+        let shown = if effects.len() > most.saturating_add(1) { most } else { effects.len() };
+        for (index, effect) in effects[..shown].iter().enumerate() {
+            rows::effect(page, if index == 0 { rows::label(kind) } else { "" }, effect);
+        }
+        if shown < effects.len() {
+            page.styled(
+                DIM,
+                format_args!("{:12}and {} more (--explain)", "", effects.len() - shown),
+            )
+            .end();
+        }
+    }
+    if inspection.payload_count > 0 {
+        page.row(
+            "Holds",
+            format_args!("{} (arbitraitor graph)", count(inspection.payload_count, "payload")),
+        );
+    }
+
+    use ContentType::{JavaScript, PowerShell, Python, Shell};
+    let was_read = matches!(receipt.content_type, Some(Shell | PowerShell | Python | JavaScript))
+        && inspection.incomplete.is_empty()
+        && !inspection.findings.iter().any(|f| f.severity >= Severity::High);
+    let unseen: Vec<_> = [
+        (EffectKind::Download, None, "downloads"),
+        (EffectKind::Privilege, Some(Category::Privilege), "elevation"),
+        (EffectKind::Startup, Some(Category::Persistence), "startup edits"),
+        (EffectKind::Credential, Some(Category::Credentials), "credential reads"),
+        (EffectKind::Upload, Some(Category::Exfiltration), "uploads"),
+    ]
+    .into_iter()
+    .filter(|(kind, ..)| !inspection.effects.iter().any(|effect| effect.kind == *kind))
+    .filter(|(_, category, _)| !inspection.findings.iter().any(|f| Some(f.category) == *category))
+    .map(|(.., words)| words)
+    .collect();
+    if was_read && !unseen.is_empty() {
+        page.row("Not seen", unseen.join(", "));
+    }
+}

@@ -1,0 +1,62 @@
+//! The only place that touches the standard streams; `.clippy.toml` forbids it everywhere else.
+
+#![allow(clippy::disallowed_methods, reason = "this is that place")]
+
+use std::{
+    fs::File,
+    io::{self, IsTerminal, Write},
+    os::fd::AsFd,
+};
+
+use arbitraitor_core::{Error, IoContext, text};
+use serde::Serialize;
+
+use super::Page;
+
+impl Page {
+    pub fn to_stdout(&self) -> Result<(), Error> {
+        write_stdout(&self.render(has_colour(&io::stdout())))
+    }
+
+    pub fn to_stderr(&self) {
+        // There is nowhere left to report a failure to.
+        let _ = io::stderr().write_all(self.render(has_colour(&io::stderr())).as_bytes());
+    }
+
+    pub fn to_terminal(&self, mut tty: &File) -> io::Result<()> {
+        tty.write_all(self.render(has_colour(tty)).as_bytes())
+    }
+}
+
+pub fn print_json(value: &impl Serialize) -> Result<(), Error> {
+    write_stdout(&text::json(value))
+}
+
+pub fn stderr_is_terminal() -> bool {
+    io::stderr().is_terminal()
+}
+
+pub fn stdin() -> Result<File, Error> {
+    duplicate(io::stdin())
+}
+
+/// Standard output and error, for the kernel to release into.
+pub fn outputs() -> Result<(File, File), Error> {
+    Ok((duplicate(io::stdout())?, duplicate(io::stderr())?))
+}
+
+fn duplicate(stream: impl AsFd) -> Result<File, Error> {
+    stream.as_fd().try_clone_to_owned().map(File::from).cannot("use a standard stream")
+}
+
+fn write_stdout(text: &str) -> Result<(), Error> {
+    duplicate(io::stdout())?.write_all(text.as_bytes()).cannot("write to standard output")
+}
+
+fn has_colour(stream: &impl IsTerminal) -> bool {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    stream.is_terminal()
+        && !is_set("NO_COLOR")
+        && !is_set("ARBITRAITOR_NO_COLOR")
+        && std::env::var_os("TERM").is_some_and(|term| term != "dumb")
+}

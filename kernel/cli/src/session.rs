@@ -1,0 +1,172 @@
+//! Connects the kernel to its drivers. Every command that judges an artifact comes through here.
+
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+    time::Instant,
+};
+
+use arbitraitor_core::{
+    Error, Fault, Home,
+    inspection::own,
+    pipeline::{Concluded, Expectations, Gate, Request, Source, Task},
+    policy::{Layer, Policy},
+    receipt::Operation,
+    settings::Document,
+};
+use arbitraitor_net::Download;
+use arbitraitor_plugins::Host;
+use arbitraitor_sandbox::Mediated;
+
+use crate::{
+    args::{Global, Judging, Reporting, Retrieving},
+    config::{Config, Project},
+    render::{Explanations, screen},
+    terminal::Terminal,
+};
+
+/// One invocation.
+pub struct Session {
+    pub global: Global,
+    pub config: Config,
+}
+
+/// An invocation's flags and files, combined and ready for the kernel.
+pub struct Prepared<'a> {
+    pub session: &'a Session,
+    pub judging: &'a Judging,
+    pub reporting: &'a Reporting,
+    pub home: Home,
+    config: Config,
+    policy: Policy,
+}
+
+impl Session {
+    pub fn new(global: Global, mut config: Config, as_root: bool) -> Self {
+        config.gate.allow_root = as_root;
+        Self { global, config }
+    }
+
+    pub fn home(&self) -> Result<Home, Error> {
+        Home::open(&self.config.home, &self.config.store, &self.config.trusted_keys)
+    }
+
+    pub fn prepare<'a>(
+        &'a self,
+        retrieving: Option<&Retrieving>,
+        judging: &'a Judging,
+        reporting: &'a Reporting,
+    ) -> Result<Prepared<'a>, Error> {
+        let project = Project::load(&self.config)?;
+        let mut config = self.config.clone();
+        config.gate.max_bytes =
+            retrieving.and_then(|flags| flags.max_bytes).unwrap_or(config.gate.max_bytes);
+        config.gate.run.timeout = judging.timeout.unwrap_or(config.gate.run.timeout);
+        config.scope.deadline = judging.timeout.map(|timeout| Instant::now() + timeout);
+        config.fetch.deadline = config.scope.deadline;
+        config.scope.only =
+            if judging.no_detectors { Some(Vec::new()) } else { judging.detectors.clone() };
+        project.tighten(&mut config);
+
+        let invocation =
+            judging.policy.as_deref().map(|path| Layer::from_document(&Document::read(path)?));
+        let policy = Policy::new(config.policy.clone(), invocation.transpose()?, project.policy);
+        Ok(Prepared { session: self, judging, reporting, home: self.home()?, config, policy })
+    }
+
+    /// What `explain` says of each finding that the gate or an admitted plugin can report.
+    pub fn explanations(&self, home: &Home) -> Result<Explanations, Error> {
+        let host = Host::new(&self.config.plugins, home.dir());
+        let plugins = host.catalog()?.plugins().flat_map(|plugin| &plugin.entry.manifest.findings);
+        let own = own::KINDS.iter().map(|kind| (kind.id.to_owned(), kind.explanation.into()));
+        Ok(plugins.map(|(id, text)| (id.clone(), text.as_str().into())).chain(own).collect())
+    }
+}
+
+impl Prepared<'_> {
+    /// Makes the kernel's source from what the user typed.
+    pub fn source(
+        &self,
+        text: &str,
+        flags: &Retrieving,
+    ) -> Result<(Source<'static>, Expectations), Error> {
+        let source = if is_address(text) {
+            let headers =
+                flags.header.iter().map(|header| header.parse()).collect::<Result<_, _>>();
+            let headers = headers.map_err(|error: arbitraitor_net::InvalidHeader| {
+                usage(
+                    "bad_header",
+                    format_args!("--header is refused: {error}"),
+                    "Write it as 'Name: value'.",
+                )
+            })?;
+            Source::Remote(Box::new(Download::new(text, headers, self.config.fetch.clone())?))
+        } else if !flags.header.is_empty() {
+            return Err(usage(
+                "bad_header",
+                "--header needs an address to send it to",
+                "Leave it out.",
+            ));
+        } else if text == "-" {
+            Source::Stdin(screen::stdin()?)
+        } else {
+            Source::File(text.into())
+        };
+        let expect = Expectations {
+            digest: flags.sha256,
+            content_type: flags.expected_type,
+            also_as: flags.content_type,
+        };
+        Ok((source, expect))
+    }
+
+    pub fn handle(&self, operation: Operation, task: Task<'_>) -> Result<Concluded, Error> {
+        let explanations = self.explanations();
+        let terminal = Terminal::new(!self.session.global.non_interactive, explanations.as_ref());
+        let gate = Gate {
+            home: &self.home,
+            policy: &self.policy,
+            plugins: &Host::new(&self.config.plugins, self.home.dir()),
+            sandbox: &Mediated::new(),
+            person: &terminal,
+            settings: &self.config.gate,
+        };
+        gate.handle(Request {
+            operation,
+            task,
+            scope: self.config.scope.clone(),
+            audit_override: self.judging.audit_override,
+            receipt_copy: self.reporting.receipt.clone(),
+        })
+    }
+
+    /// The explanations, if `--explain` asks for them. A set that is refused is the kernel's to report.
+    pub fn explanations(&self) -> Option<Explanations> {
+        self.reporting.explain.then(|| self.session.explanations(&self.home).unwrap_or_default())
+    }
+}
+
+/// The file of a receipt that the user named by its path or its id.
+pub fn locate_receipt(home: &Home, name: &str) -> Result<PathBuf, Error> {
+    let is_id = name.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+    if is_id && File::open(name).is_err() {
+        home.store().find_receipt(name)
+    } else {
+        Ok(Path::new(name).to_owned())
+    }
+}
+
+/// Anything with a scheme is an address, so that a mistyped one is never read as a path.
+pub fn is_address(text: &str) -> bool {
+    text.trim_start().split_once(":/").is_some_and(|(scheme, _)| {
+        !scheme.is_empty() && scheme.chars().all(|c| c.is_ascii_alphanumeric() || c == '+')
+    })
+}
+
+pub fn usage(
+    name: &'static str,
+    cause: impl std::fmt::Display,
+    remedy: impl std::fmt::Display,
+) -> Error {
+    Error::Usage(Fault::new(name, cause, remedy))
+}

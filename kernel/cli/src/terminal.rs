@@ -1,0 +1,107 @@
+//! The person's terminal: progress, reports and questions. None of it touches standard output,
+//! and an answer never comes from standard input.
+
+use std::{
+    cell::{Cell, RefCell},
+    fs::File,
+    io::{BufRead as _, BufReader, Read as _},
+    time::{Duration, Instant},
+};
+
+use arbitraitor_core::{
+    pipeline::{Person, Question},
+    receipt::Receipt,
+};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
+
+use crate::render::{Explanations, Page, question, report, screen};
+
+/// A shorter download is over before a bar could be read.
+const BAR_AFTER: Duration = Duration::from_millis(500);
+const MAX_ANSWER: u64 = 4096;
+
+pub struct Terminal<'a> {
+    interactive: bool,
+    explanations: Option<&'a Explanations>,
+    start: Instant,
+    bar: RefCell<Option<ProgressBar>>,
+    /// Whether the person has had the whole report on their screen.
+    reported: Cell<bool>,
+}
+
+impl<'a> Terminal<'a> {
+    pub fn new(interactive: bool, explanations: Option<&'a Explanations>) -> Self {
+        Self {
+            interactive,
+            explanations,
+            start: Instant::now(),
+            bar: RefCell::default(),
+            reported: Cell::new(false),
+        }
+    }
+
+    /// The controlling terminal. Reading it from the background would only stop the gate.
+    fn open(&self) -> Option<File> {
+        let tty = self
+            .interactive
+            .then(|| File::options().read(true).write(true).open("/dev/tty"))?
+            .ok()?;
+        (tcgetpgrp(&tty).ok()? == rustix::process::getpgrp()).then_some(tty)
+    }
+
+    fn whole_report(&self, receipt: &Receipt) -> Page {
+        let mut page = report::report(receipt, self.explanations);
+        page.blank();
+        page
+    }
+}
+
+impl Person for Terminal<'_> {
+    fn progress(&self, received: u64, total: Option<u64>) {
+        if self.start.elapsed() >= BAR_AFTER {
+            self.bar.borrow_mut().get_or_insert_with(|| new_bar(total)).set_position(received);
+        }
+    }
+
+    fn report(&self, receipt: &Receipt) {
+        self.bar.take();
+        if self.explanations.is_none() && report::is_uneventful(receipt) {
+            report::heading(receipt).to_stderr();
+        } else {
+            self.whole_report(receipt).to_stderr();
+            self.reported.set(screen::stderr_is_terminal());
+        }
+    }
+
+    fn is_present(&self) -> bool {
+        self.open().is_some()
+    }
+
+    fn ask(&self, asked: &Question<'_>) -> Option<String> {
+        self.bar.take();
+        let tty = self.open()?;
+        if asked.receipt.verdict.is_some() && !self.reported.replace(true) {
+            self.whole_report(asked.receipt).to_terminal(&tty).ok()?;
+        }
+        // What was typed before the question appeared is no answer to it.
+        tcflush(&tty, QueueSelector::IFlush).ok()?;
+        question::question(asked).to_terminal(&tty).ok()?;
+        let mut answer = Vec::new();
+        BufReader::new((&tty).take(MAX_ANSWER)).read_until(b'\n', &mut answer).ok()?;
+        Some(String::from_utf8_lossy(&answer).into_owned())
+    }
+}
+
+/// It draws only where standard error is a terminal, and holds no one else's text.
+fn new_bar(total: Option<u64>) -> ProgressBar {
+    let (bar, template) = match total {
+        Some(total) => (
+            ProgressBar::new(total),
+            "{bar:30} {decimal_bytes} of {decimal_total_bytes}, {eta} left",
+        ),
+        None => (ProgressBar::no_length(), "{spinner} {decimal_bytes}"),
+    };
+    let style = ProgressStyle::with_template(template).expect("the templates are valid");
+    bar.with_style(style).with_finish(ProgressFinish::AndClear)
+}
