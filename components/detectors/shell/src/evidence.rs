@@ -41,9 +41,10 @@ impl Evidence {
     pub fn effect(&mut self, kind: EffectKind, target: String, detail: &str, at: Offset) {
         let target = excerpt(&target, MAX_TEXT);
         let same_kind = || self.effects.iter().filter(|(effect, _)| effect.kind == kind);
-        // One command may be read as each of several package managers.
+        // One command may be read as each of several package managers, or make many folders.
         let repeats = |(effect, other): &(Effect, Offset)| {
-            effect.target == target || (kind == EffectKind::Packages && *other == at)
+            let within = effect.target.ends_with('/') && target.starts_with(&effect.target);
+            effect.target == target || (*other == at && (kind == EffectKind::Packages || within))
         };
         if same_kind().any(repeats) {
             return;

@@ -36,7 +36,7 @@ pub enum Source {
     Secret(Rc<str>),
     /// Fetched with certificate checks off.
     Unverified,
-    /// Fetched by planted code, each time that it runs.
+    /// Fetched by planted code or a background loop, each time that it runs.
     Later,
     Download(Rc<str>),
     /// Fixed text, changed by a filter that is not followed.
@@ -111,9 +111,11 @@ impl Values {
     }
 
     /// Names a nameless hole after the variable that it is stored in.
-    pub fn stored_as(&mut self, name: Rc<str>, text: String) -> String {
+    pub fn stored_as(&mut self, name: &str, text: String) -> String {
         match self.as_hole(&text) {
-            Some(hole) if hole.name.is_empty() => self.intern(Hole { name, ..hole.clone() }),
+            Some(hole) if hole.name.is_empty() => {
+                self.intern(Hole { name: format!("{name}#").into(), ..hole.clone() })
+            }
             _ => text,
         }
     }
@@ -159,20 +161,28 @@ impl Values {
                 });
                 continue;
             };
-            // The start says where a path or address leads, so a likely one beats a name there.
-            let mut telling =
-                hole.choices.iter().filter(|it| !it.is_empty() && self.as_hole(it).is_none());
-            match (telling.next(), telling.next()) {
-                (Some(first), second)
-                    if (second.is_none() || shown.is_empty()) && openings.next().is_some() =>
-                {
-                    pending.extend(first.chars().take(512).collect::<Vec<_>>().into_iter().rev());
-                }
+            match self.stand_in(hole, shown.is_empty()).filter(|_| openings.next().is_some()) {
+                Some(text) => pending.extend(text[..text.floor_char_boundary(512)].chars().rev()),
                 _ if hole.name.is_empty() => shown.push('…'),
                 _ => shown.extend(["${", hole.name.split('#').next().unwrap_or_default(), "}"]),
             }
         }
         shown
+    }
+
+    /// The choice to show in place of a hole's name: its only likely value or, at the start, which
+    /// says where a path or address leads, its default.
+    fn stand_in<'a>(&self, hole: &'a Hole, at_start: bool) -> Option<&'a str> {
+        let is_argument = |c| self.hole(c).is_some_and(|hole| hole.name.starts_with("argument"));
+        let is_telling = |it: &&Rc<str>| {
+            !it.is_empty() && self.as_hole(it).is_none() && !it.contains(is_argument)
+        };
+        let is_computed =
+            |it: &Rc<str>| self.as_hole(it).map_or(it.is_empty(), |hole| hole.name.ends_with('#'));
+        let mut telling = hole.choices.iter().filter(is_telling);
+        let oldest = telling.next_back()?;
+        (at_start || (telling.next().is_none() && !hole.choices.iter().any(is_computed)))
+            .then_some(oldest)
     }
 
     fn open(&self, text: &str, with_empty: bool) -> Vec<String> {
@@ -234,7 +244,7 @@ pub fn is_constant(text: &str) -> bool {
 
 /// Text from outside, with the characters reserved here replaced so that it cannot forge a hole.
 pub fn admit(text: String) -> String {
-    if text.is_ascii() { text } else { text.replace(is_private, "\u{fffd}") }
+    if is_plain(&text) { text } else { text.replace(is_private, "\u{fffd}") }
 }
 
 /// The text of a `$'...'` string, without reserved characters that its escapes made.
@@ -248,7 +258,10 @@ pub fn from_byte(byte: u8) -> char {
 }
 
 pub fn from_bytes(bytes: &[u8]) -> String {
-    bytes.iter().copied().map(from_byte).collect()
+    match str::from_utf8(bytes) {
+        Ok(text) if is_plain(text) => text.to_owned(),
+        _ => bytes.iter().copied().map(from_byte).collect(),
+    }
 }
 
 /// The bytes of a value, with `_` for each hole: a name in every language.
@@ -263,6 +276,10 @@ pub fn to_bytes(text: &str) -> Vec<u8> {
         }
     }
     bytes
+}
+
+fn is_plain(text: &str) -> bool {
+    text.is_ascii() || !text.contains(is_private)
 }
 
 fn is_private(c: char) -> bool {

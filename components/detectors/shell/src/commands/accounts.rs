@@ -74,7 +74,7 @@ fn keyring(machine: &mut Machine, call: &Call) -> String {
         "secret-tool" | "pass" if call.has("lookup search show") => {
             (Private::Credential, "the keyring")
         }
-        "ssh-add" if call.has("-L -l") => (Private::Credential, "the SSH agent"),
+        "ssh-add" if call.has("-L") => (Private::Credential, "the SSH agent"),
         "getent" if call.has("shadow") => (Private::Credential, "/etc/shadow"),
         _ => return machine.values.unknown(),
     };

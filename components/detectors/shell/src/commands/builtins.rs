@@ -8,7 +8,7 @@ use super::options::{Options, listed};
 use super::{Call, Handler, decoders};
 use crate::eval::Machine;
 use crate::rules;
-use crate::syntax::unescape_c;
+use crate::syntax::{spells_letters, unescape_c};
 use crate::value::{self, SEPARATOR, Source};
 
 pub fn handler(name: &str) -> Option<Handler> {
@@ -139,14 +139,7 @@ fn apply_format(
 /// Letters that are written as numbers count as encoded text.
 fn read_escapes(machine: &mut Machine, text: &str) -> String {
     let plain = unescape_c(text);
-    let is_letter = |escape: &&str| {
-        let code = format!("\\{}", &escape[..escape.floor_char_boundary(4)]);
-        unescape_c(&code).starts_with(|c: char| c.is_ascii_alphabetic())
-    };
-    if text.split('\\').skip(1).filter(is_letter).nth(1).is_some() {
-        return decoders::decoded(machine, plain);
-    }
-    plain
+    if spells_letters(text) { decoders::decoded(machine, plain) } else { plain }
 }
 
 fn change_folder(machine: &mut Machine, call: &Call) -> String {

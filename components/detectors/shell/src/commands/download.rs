@@ -8,7 +8,7 @@ use super::options::Options;
 use super::{Call, Handler};
 use crate::eval::{Change, Machine};
 use crate::rules;
-use crate::value::Source;
+use crate::value::{self, Source};
 
 /// The detail of a saved download, until the script is seen to verify something.
 pub const NO_CHECKSUM: &str = "no checksum";
@@ -54,9 +54,18 @@ fn curl(machine: &mut Machine, call: &Call) -> String {
     if options.has("h help V version") {
         return machine.values.unknown();
     }
+    let config: String =
+        options.values("K config").map(|file| upload(machine, call, file)).collect();
+    let configured = config.split(['"', ' ', '\n']).filter(|word| word.contains("://"));
     let mut request = Request {
-        addresses: options.operands.iter().copied().chain(options.values("url")).collect(),
-        headers: options.values("H header u user oauth2-bearer").collect(),
+        addresses: options
+            .operands
+            .iter()
+            .copied()
+            .chain(options.values("url"))
+            .chain(configured)
+            .collect(),
+        headers: options.values("H header u user oauth2-bearer").chain([config.as_str()]).collect(),
         body: options.values("A user-agent e referer b cookie").collect(),
         unverified: options.has("k insecure"),
         probe: options.has("I head"),
@@ -64,6 +73,9 @@ fn curl(machine: &mut Machine, call: &Call) -> String {
     };
     if options.has("O remote-name") {
         request.file = Some(format!("{}/", options.value("output-dir").unwrap_or(".")));
+    }
+    for file in options.values("H header").filter_map(|header| header.strip_prefix('@')) {
+        request.headers += &upload(machine, call, file);
     }
     for data in options.values(CURL_BODY) {
         let file = data.split_once('@').or_else(|| data.split_once("=<"));
@@ -133,7 +145,7 @@ fn git(machine: &mut Machine, call: &Call) -> String {
             }
         }
         ["remote", "add", _, address] | ["fetch" | "pull", address, ..]
-            if address.contains("://") || !crate::value::is_constant(address) =>
+            if address.contains("://") || !value::is_constant(address) =>
         {
             let shown = flows::show_address(machine, address);
             if shown.contains('/') && flows::contact(machine, address).is_some() {
@@ -147,6 +159,10 @@ fn git(machine: &mut Machine, call: &Call) -> String {
             {
                 machine.find(&rules::HIJACK, &call.quoted());
             }
+        }
+        ["push", address, ..] if address.contains(':') => {
+            let content = machine.read(".");
+            flows::send(machine, address, &content, Channel::Request);
         }
         ["credential", "fill"] => return machine.read("~/.git-credentials"),
         _ => {}
@@ -164,14 +180,20 @@ fn upload(machine: &mut Machine, call: &Call, file: &str) -> String {
 
 fn perform(machine: &mut Machine, request: &Request) -> String {
     let mut output = String::new();
-    let has_scheme = |address: &&str| machine.values.show(address).contains("://");
-    let mut addresses: Vec<&str> = request.addresses.iter().copied().filter(has_scheme).collect();
+    let has_scheme =
+        |machine: &Machine, address: &str| machine.values.show(address).contains("://");
+    let mut addresses: Vec<&str> =
+        request.addresses.iter().copied().filter(|it| has_scheme(machine, it)).collect();
     if addresses.is_empty() {
         // Unknown words before the address are most likely options.
         let named = request.addresses.iter().rfind(|address| address.contains(['.', '/']));
-        addresses.extend(named.or(request.addresses.last()));
+        addresses.extend(named.or(request.addresses.iter().rfind(|it| !value::is_constant(it))));
     }
     for address in addresses {
+        // Without a scheme, these tools use plain HTTP.
+        let bare = address.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && !has_scheme(machine, address);
+        let address = &*if bare { format!("http://{address}") } else { address.to_owned() };
         let Some(mut reply) = flows::contact(machine, address) else {
             output += &address
                 .strip_prefix("file://")

@@ -36,7 +36,8 @@ pub fn delete(machine: &mut Machine, name: &str, recursive: bool) {
             || path::role(path) == Role::Disk
     };
     if let Some(vital) = paths.iter().find(is_vital) {
-        let certain = paths.iter().all(|path| is_vital(&path));
+        let certain =
+            paths.iter().all(|path| is_vital(&path) || machine.values.as_hole(path).is_some());
         let rule = if certain { &rules::DESTRUCTION } else { &rules::POSSIBLE_DESTRUCTION };
         machine.find(rule, &format!("It deletes {vital}."));
     }

@@ -30,7 +30,7 @@ pub fn show_address(machine: &Machine, address: &str) -> String {
 /// address is this machine's.
 pub fn contact(machine: &mut Machine, address: &str) -> Option<Vec<Source>> {
     let mut reply = vec![Source::Download(address.into())];
-    if machine.mode.planted {
+    if machine.mode.planted || machine.mode.polling {
         reply.push(Source::Later);
     }
     let mut remote = false;

@@ -1,7 +1,9 @@
 //! Shells and other interpreters.
 
+use arbitraitor_knowledge::path::{self, Private};
 use arbitraitor_knowledge::program::{self, SHELL};
 
+use super::flows::{self, Channel};
 use super::options::Options;
 use super::{Call, Handler};
 use crate::eval::{Change, Machine};
@@ -25,7 +27,8 @@ pub fn foreign_code(machine: &mut Machine, language: &str, code: &str, input: &s
     machine.charge(8 * code.len());
     let lower = code.to_ascii_lowercase();
     let has = |marks: &[&str]| marks.iter().any(|mark| lower.contains(mark));
-    let connects = has(&["socket", "fsockopen", "net.connect", "'net'", "\"net\"", "tcpclient"]);
+    let connects =
+        has(&["connect(", "fsockopen", "tcpsocket", "socket::inet", "tcpclient", "socket.socket("]);
     if connects
         && has(&["dup2", "/bin/sh", "/bin/bash", "sh -i", "pty.spawn", "spawn(", "popen", "fdopen"])
     {
@@ -57,12 +60,26 @@ pub fn foreign_code(machine: &mut Machine, language: &str, code: &str, input: &s
     if decodes {
         sources.push(Source::Obscured);
     }
-    let address =
-        code.split(['"', '\'']).find(|piece| piece.starts_with("http") && piece.contains("://"));
-    if let Some(address) = address.filter(|_| {
-        has(&["urlopen", "requests.", "lwp", "file_get_contents", "fetch(", "open-uri"])
-    }) {
-        sources.extend(super::flows::contact(machine, address).unwrap_or_default());
+    if has(&["os.environ)", "process.env)", "%env"]) {
+        sources.push(Source::Environment);
+    }
+    let strings = || code.split(['"', '\'']).skip(1).step_by(2);
+    for name in strings()
+        .filter(|name| path::private(name) >= Some(Private::Credential) && !name.contains(' '))
+    {
+        let content = machine.read(name);
+        sources.extend(machine.values.sources(&content));
+    }
+    if has(&["urlopen", "requests.", "lwp", "file_get_contents", "fetch(", "open-uri", "net::http"])
+        && let Some(address) = strings().find(|it| it.starts_with("http") && it.contains("://"))
+    {
+        let sent = machine.values.named("", sources.clone());
+        flows::send(machine, address, &sent, Channel::Header);
+        sources.extend(flows::contact(machine, address).unwrap_or_default());
+        if has(&["exec(", "eval("]) {
+            let reply = machine.values.named("", sources.clone());
+            machine.code(language, &reply, "");
+        }
     }
     machine.values.named("", sources)
 }

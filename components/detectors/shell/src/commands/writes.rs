@@ -58,6 +58,7 @@ fn rule(path: &str, role: Role, content: &str, change: Change) -> Option<&'stati
         Role::PackageSource => &rules::PACKAGE_SOURCE,
         Role::LogOrHistory if change == Change::Append => return None,
         Role::LogOrHistory => &rules::COVERING_TRACKS,
+        Role::Disk if path.starts_with("/boot") => &rules::SYSTEM_WRITE,
         Role::Disk => &rules::DESTRUCTION,
         _ if program::is_worth_hijacking(name) && path.contains("bin/") => &rules::HIJACK,
         _ if path.ends_with(".ssh/config") && content.contains("Command") => &rules::HIJACK,

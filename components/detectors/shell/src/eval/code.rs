@@ -141,7 +141,8 @@ impl Machine {
         input: &str,
     ) -> String {
         let outer = self.arguments.replace(arguments.to_vec());
-        let output = self.subshell(|machine| machine.code(language, code, input));
+        let mode = Mode { separate: true, ..self.mode };
+        let output = self.in_mode(mode, |it| it.subshell(|it| it.code(language, code, input)));
         self.arguments = outer;
         output
     }
@@ -246,7 +247,7 @@ impl Machine {
                 .iter()
                 .any(|it| Url::parse(it).is_some_and(is_suspect));
             // A service that starts what was installed is ordinary; one that fetches anew is not.
-            let rule = if self.mode.planted && sources.contains(&Source::Later) {
+            let rule = if sources.contains(&Source::Later) {
                 &rules::PLANTED_CODE
             } else if suspect || sources.contains(&Source::Unverified) {
                 &rules::UNTRUSTED_CODE

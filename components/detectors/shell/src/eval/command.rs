@@ -3,8 +3,9 @@
 use arbitraitor_knowledge::{glob, path, unicode};
 
 use super::Machine;
-use crate::syntax::{Assignment, Expansion, Part, Word};
-use crate::{commands, rules, value};
+use crate::syntax::{Assignment, Expansion, Operation, Part, Word};
+use crate::value::{self, Source};
+use crate::{commands, rules};
 
 /// Commands that a script has no honest reason to spell in pieces.
 const WORTH_HIDING: [&str; 22] = [
@@ -28,6 +29,11 @@ impl Machine {
             self.expand_for_effects(words);
             String::new()
         } else {
+            match first.literal() {
+                Some("tee") => input.clone_into(&mut self.piped),
+                Some(_) => {}
+                None => self.computed_names += 1,
+            }
             let fields = self.fields(words);
             if let Some(name) = fields.first() {
                 self.check_spelling(first, path::file_name(name));
@@ -51,7 +57,7 @@ impl Machine {
             return self.program(fields, input);
         }
         let (mut outputs, certain) = self.call(name, arguments, input);
-        if !certain {
+        if !certain || (self.mode.separate && commands::is_known(name)) {
             outputs.push(self.program(fields, input));
         }
         self.either(outputs)
@@ -99,6 +105,10 @@ impl Machine {
             }
             Some(hole) => hole.choices.iter().map(|choice| choice.to_string()).collect(),
             None if name.contains('/') => return None,
+            None if self.values.sources(name).contains(&Source::Obscured) => {
+                self.unknown_code(name, true);
+                return None;
+            }
             None => Some(self.values.all_variants(name))
                 .filter(|all| all.iter().all(|it| it != name))?,
         };
@@ -178,7 +188,7 @@ impl Machine {
     }
 
     fn check_spelling(&mut self, word: &Word, name: &str) {
-        if word.literal().is_some() && !word.escaped {
+        if word.literal().is_some() && !word.escaped && !word.encoded {
             return;
         }
         if self.was_decoded(name)
@@ -194,12 +204,19 @@ impl Machine {
         }
         let holds_name = |part: &Part| match part {
             Part::Text(text) => text.contains(name),
-            Part::Expansion { kind: Expansion::Parameter(parameter, _), .. } => {
-                self.parameter(*parameter).contains(name)
+            Part::Expansion { kind: Expansion::Parameter(parameter, operation), .. } => {
+                match operation.as_deref() {
+                    Some(Operation::Slice { .. } | Operation::Replace { .. }) => self
+                        .parameter(*parameter)
+                        .split(['/', ' ', value::SEPARATOR])
+                        .any(|it| it == name),
+                    None => self.parameter(*parameter).contains(name),
+                    Some(_) => word.parts.len() == 1,
+                }
             }
             Part::Expansion { .. } => word.parts.len() == 1,
         };
-        if word.escaped || !word.parts.iter().any(holds_name) {
+        if word.escaped || word.encoded || !word.parts.iter().any(holds_name) {
             self.find(
                 &rules::HIDDEN_COMMAND,
                 &format!("The command is {name}, spelled in pieces."),

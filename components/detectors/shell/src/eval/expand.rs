@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::Machine;
-use crate::syntax::{Expansion, Parameter, Part, Word};
+use super::{Machine, Mode};
+use crate::syntax::{Expansion, Part, Word};
 use crate::value::{self, SEPARATOR};
 
 const MAX_BRACE_WORDS: usize = 64;
@@ -21,6 +21,9 @@ impl Machine {
                 text = self.bounded(text);
             }
         }
+        if word.encoded {
+            self.remember_decoded(&text);
+        }
         if !text.is_ascii() {
             text = text.replace(SEPARATOR, " ");
         }
@@ -33,6 +36,9 @@ impl Machine {
         for word in words {
             let first = fields.len();
             self.split(word, &mut fields);
+            if word.encoded {
+                self.remember_decoded(&fields[first..].join(" "));
+            }
             if word.braces {
                 let unexpanded = fields.split_off(first);
                 fields.extend(unexpanded.into_iter().flat_map(expand_braces));
@@ -43,8 +49,15 @@ impl Machine {
     }
 
     pub(super) fn expand_for_effects(&mut self, words: &[Word]) {
-        for word in words.iter().filter(|word| word.active) {
-            self.text(word);
+        for part in words.iter().filter(|word| word.active).flat_map(|word| &word.parts) {
+            match part {
+                Part::Text(_) => {}
+                Part::Expansion { kind: Expansion::Command(block), .. } => {
+                    let mode = Mode { captured: false, ..self.mode };
+                    self.in_mode(mode, |it| it.subshell(|it| it.block(block, "")));
+                }
+                Part::Expansion { kind, .. } => drop(self.expansion(kind)),
+            }
         }
     }
 
@@ -60,9 +73,7 @@ impl Machine {
             };
             let value = self.expansion(kind);
             if quoted && value.is_ascii() {
-                if !value.is_empty()
-                    || !matches!(kind, Expansion::Parameter(Parameter::Arguments, _))
-                {
+                if !value.is_empty() || !kind.is_list() {
                     current.get_or_insert_default().push_str(&value);
                 }
                 continue;

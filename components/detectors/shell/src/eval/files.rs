@@ -18,6 +18,8 @@ const MAX_PATH: usize = 4096;
 pub struct Files {
     /// Content by path. A folder's content stands for that of everything in it.
     content: HashMap<String, Rc<str>>,
+    /// The private data that has been gathered beneath each folder.
+    gathered: HashMap<String, String>,
     version: usize,
 }
 
@@ -48,8 +50,7 @@ impl Files {
 impl Machine {
     /// `name` as a normal path from the working folder.
     pub fn resolve(&self, name: &str) -> String {
-        let rooted = name.starts_with(['/', '~']) || name.starts_with(value::is_hole);
-        let path = if rooted || self.folder.is_empty() {
+        let path = if !is_relative(name) || self.folder.is_empty() {
             path::normalize(name)
         } else {
             path::normalize(&format!("{}/{name}", self.folder))
@@ -92,6 +93,10 @@ impl Machine {
         let mut known = None;
         for path in self.paths(name) {
             known = known.or_else(|| self.known_content(&path));
+            let folder = if path == "*" { "." } else { path.trim_end_matches("/*") };
+            sources.extend(
+                self.files.gathered.get(folder).iter().flat_map(|it| self.values.sources(it)),
+            );
             if path.starts_with("/proc/") && path.ends_with("/environ") {
                 sources.push(Source::Environment);
             } else if let Some(kind) = path::private(&path) {
@@ -126,8 +131,7 @@ impl Machine {
             return None;
         }
         let above = path.rmatch_indices('/').take(8).map(|(end, _)| &path[..end]);
-        let here =
-            (!path.starts_with(['/', '~']) && !path.starts_with(value::is_hole)).then_some(".");
+        let here = is_relative(path).then_some(".");
         let mut folders = [path].into_iter().chain(above).chain(here);
         content.get(path).or_else(|| folders.find_map(|it| content.get(&format!("{it}/")))).cloned()
     }
@@ -172,9 +176,9 @@ impl Machine {
         path
     }
 
-    /// The path of a `>(...)` that is an argument. What will be written to it is not followed.
+    /// The path of a `>(...)` that is an argument. Only what `tee` writes to it is followed.
     pub(super) fn anonymous_pipe(&mut self, reader: &[Statement]) -> String {
-        let input = self.values.unknown();
+        let input = self.piped.clone();
         self.subshell(|machine| machine.block(reader, &input));
         "/dev/fd/63".to_owned()
     }
@@ -186,6 +190,7 @@ impl Machine {
 
     fn store(&mut self, path: &str, role: Role, content: &str, change: Change) {
         self.charge(content.len());
+        self.gather(path, content);
         match change {
             _ if role == Role::Stream => {}
             Change::Replace => self.files.set(path, content),
@@ -201,6 +206,18 @@ impl Machine {
                 self.files.set(&format!("{path}/"), content);
             }
             Change::Fill | Change::Edit => {}
+        }
+    }
+
+    fn gather(&mut self, path: &str, content: &str) {
+        let is_private = |source: &Source| matches!(source, Source::File(..) | Source::Environment);
+        if !self.values.sources(content).iter().any(is_private) {
+            return;
+        }
+        let above = path.rmatch_indices('/').take(8).map(|(end, _)| &path[..end]);
+        for folder in above.chain(is_relative(path).then_some(".")) {
+            let all = self.files.gathered.remove(folder).unwrap_or_default() + content;
+            self.files.gathered.insert(folder.to_owned(), self.values.derived(&all));
         }
     }
 
@@ -223,6 +240,10 @@ impl Machine {
             Change::Fill => self.effect(kind, &format!("{}/", target.trim_end_matches('/')), ""),
         }
     }
+}
+
+fn is_relative(path: &str) -> bool {
+    !path.starts_with(['/', '~']) && !path.starts_with(value::is_hole)
 }
 
 /// `host:port` for Bash's `/dev/tcp/host/port`.

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use super::variables::Branch;
 use super::{Machine, Mode};
+use crate::rules;
 use crate::syntax::{Slot, Statement};
 
 /// A call that takes no more steps than this is cheaper to repeat than to remember.
@@ -30,6 +31,8 @@ struct Function {
     called: bool,
     /// How many calls of it are under way.
     active: usize,
+    /// Whether the latest of them was already in the background when it began.
+    detached: bool,
     last: Option<Memo>,
 }
 
@@ -58,7 +61,14 @@ impl Machine {
         let Functions { all, by_name, by_body, .. } = &mut self.functions;
         let index = *by_body.entry(Rc::as_ptr(body)).or_insert(all.len());
         if index == all.len() {
-            all.push(Function { body: body.clone(), branch, called: false, active: 0, last: None });
+            all.push(Function {
+                body: body.clone(),
+                branch,
+                called: false,
+                active: 0,
+                detached: false,
+                last: None,
+            });
         }
         all[index].branch = branch;
         for name in names {
@@ -91,6 +101,17 @@ impl Machine {
         for &index in definitions.iter().rev() {
             let function = &self.functions.all[index];
             let certain = self.variables.is_open(function.branch);
+            if function.active > 0
+                && self.mode.detached
+                && !function.detached
+                && arguments.is_empty()
+            {
+                self.find(
+                    &rules::DESTRUCTION,
+                    &format!("The function {name} forks itself without end."),
+                );
+                return (outputs, true);
+            }
             // One level of recursion is followed, for wrappers that are given themselves.
             if function.active < 2 {
                 outputs.push(self.call_or_recall(index, arguments, input));
@@ -141,6 +162,7 @@ impl Machine {
         let function = &mut self.functions.all[index];
         function.called = true;
         function.active += 1;
+        function.detached = self.mode.detached;
         let body = function.body.clone();
         let (outer, scope) =
             (std::mem::replace(&mut self.arguments, arguments), self.variables.scope());

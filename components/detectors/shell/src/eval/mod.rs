@@ -52,6 +52,10 @@ pub struct Machine {
     deferred: Vec<(String, Offset)>,
     /// What the current function has printed on paths that have returned.
     returned: Vec<String>,
+    /// What is piped into the current `tee`.
+    piped: String,
+    /// How many commands have had a name that was not written out.
+    computed_names: usize,
     /// The command being evaluated.
     at: Offset,
     depth: usize,
@@ -73,6 +77,10 @@ pub struct Mode {
     pub planted: bool,
     /// It is in text that the script computed.
     pub computed: bool,
+    /// It is in a new shell, which may not know the functions of this one.
+    pub separate: bool,
+    /// It is in a loop that is left running in the background.
+    pub polling: bool,
 }
 
 impl Machine {
@@ -91,6 +99,8 @@ impl Machine {
             decoded: Vec::new(),
             deferred: Vec::new(),
             returned: Vec::new(),
+            piped: String::new(),
+            computed_names: 0,
             at: 0,
             depth: 0,
             steps: 0,

@@ -69,6 +69,7 @@ impl Machine {
                     None => self.values.choice("", &elements),
                 }
             }
+            Operation::Elements => value.to_string(),
             Operation::Indirect if value::is_constant(&value) => {
                 let slot = self.symbols().slot(&value);
                 self.variables.get(slot, &mut self.values).to_string()

@@ -52,6 +52,9 @@ impl Machine {
         let captured = wanted || (self.mode.captured && !diverted);
         let output =
             self.in_mode(Mode { captured, ..self.mode }, |it| it.node(&statement.node, &input));
+        // `$(<file)` is short for `$(cat file)`.
+        let bare = matches!(&statement.node, Node::Simple { words, .. } if words.is_empty());
+        let output = if bare && !wanted { input.clone() } else { output };
         let alone = matches!(&statement.node, Node::Simple { words, .. } if words.len() == 1);
         if alone && is_command(statement, "exec") && redirects_standard_input(statement) {
             self.descriptors.insert(0, input);

@@ -1,8 +1,8 @@
 //! Control flow. Each statement is given its input and yields its output.
 
 use super::{Machine, Mode};
-use crate::syntax::{Arm, Assignment, Node, Slot, Statement, Word};
-use crate::value::SEPARATOR;
+use crate::syntax::{Arm, Assignment, Node, Part, Slot, Statement, Word};
+use crate::value::{SEPARATOR, Source};
 
 /// How many items of a `for` loop are evaluated one by one. The rest are taken together.
 const MAX_UNROLLED: usize = 128;
@@ -79,9 +79,14 @@ impl Machine {
             Node::For { variable, words, body } => {
                 return self.for_loop(*variable, words, body, input);
             }
-            Node::While(arm) => return self.branches(std::slice::from_ref(arm), input),
+            Node::While(arm) => return self.while_loop(arm, input),
             Node::Group(block) => return self.block(block, input),
             Node::Subshell(block) => return self.subshell(|machine| machine.block(block, input)),
+            Node::Declare { assignments, computed, .. }
+                if assignments.is_empty() && lists_variables(computed) =>
+            {
+                return self.values.from(Source::Environment);
+            }
             Node::Declare { local, assignments, computed } => {
                 self.declare(*local, assignments, computed)
             }
@@ -96,11 +101,12 @@ impl Machine {
             [word] if !assignment.array => self.text(word),
             words => self.fields(words).join(SEPARATOR.encode_utf8(&mut [0; 4])),
         };
+        if assignment.append && assignment.array {
+            let length = self.variables.push(assignment.variable, &value);
+            return self.charge(length);
+        }
         if assignment.append {
             let old = self.variables.get(assignment.variable, &mut self.values);
-            if assignment.array && !old.is_empty() {
-                value.insert(0, SEPARATOR);
-            }
             value = self.bounded([&*old, &value].concat());
         }
         if local {
@@ -112,7 +118,7 @@ impl Machine {
     pub fn assign(&mut self, variable: Slot, value: String) {
         let name = self.variables.symbols.name(variable);
         crate::commands::check_variable(self, &name, &value);
-        let value = self.values.stored_as(name, value);
+        let value = self.values.stored_as(&name, value);
         self.variables.set(variable, &value);
     }
 
@@ -179,6 +185,18 @@ impl Machine {
         tested + &self.either(outputs)
     }
 
+    fn while_loop(&mut self, arm: &Arm, input: &str) -> String {
+        let mode = Mode { polling: self.mode.detached, ..self.mode };
+        let round = |machine: &mut Self| machine.branches(std::slice::from_ref(arm), input);
+        let before = self.computed_names;
+        let output = self.in_mode(mode, round);
+        // One round may set the command that the next one runs.
+        if self.computed_names > before && self.may_repeat() {
+            self.in_mode(mode, round);
+        }
+        output
+    }
+
     /// A choice among lists contributes the items of them all.
     fn loop_items(&mut self, words: &[Word]) -> Vec<String> {
         let is_gap = |c: char| c == SEPARATOR || c.is_ascii_whitespace();
@@ -230,6 +248,10 @@ impl Machine {
     }
 }
 
+fn lists_variables(operands: &[Word]) -> bool {
+    operands.iter().all(|word| matches!(word.literal(), Some("-p" | "-x" | "-px" | "-xp")))
+}
+
 fn leaves(statement: &Statement) -> bool {
     match &statement.node {
         Node::Group(block) => block.last().is_some_and(leaves),
@@ -242,10 +264,7 @@ pub(super) fn is_command(statement: &Statement, name: &str) -> bool {
 }
 
 fn forwards_arguments(statement: &Statement) -> bool {
-    use crate::syntax::{Expansion, Parameter, Part};
-    let is_arguments = |part: &Part| {
-        matches!(part, Part::Expansion { kind: Expansion::Parameter(Parameter::Arguments, _), .. })
-    };
+    let is_arguments = |part: &Part| matches!(part, Part::Expansion { kind, .. } if kind.is_list());
     match &statement.node {
         Node::Simple { words, .. } => words.iter().any(|word| word.parts.iter().any(is_arguments)),
         // These only lead to commands, which have places of their own.

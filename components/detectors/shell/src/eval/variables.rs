@@ -8,7 +8,7 @@ use std::rc::Rc;
 use arbitraitor_knowledge::secret::is_secret_name;
 
 use crate::syntax::{Slot, Symbols};
-use crate::value::{Source, Values};
+use crate::value::{SEPARATOR, Source, Values};
 
 const MAX_ASSIGNMENTS: usize = 24;
 
@@ -64,6 +64,22 @@ impl Variables {
         }
         variable.assignments.push((branch, value.into()));
         variable.merged = None;
+    }
+
+    /// Adds elements to an array. They count as added whichever branch this is, since a choice
+    /// among all the lists that a loop may have built would say no more than the longest does.
+    /// Gives the length of the array's text.
+    pub fn push(&mut self, slot: Slot, elements: &str) -> usize {
+        let variable = self.touch(slot);
+        variable.merged = None;
+        match variable.assignments.last_mut() {
+            Some((_, old)) if !old.is_empty() => {
+                *old = format!("{old}{SEPARATOR}{elements}").into()
+            }
+            Some((_, old)) => *old = elements.into(),
+            None => variable.assignments.push((0, elements.into())),
+        }
+        variable.assignments.last().map_or(0, |(_, all)| all.len())
     }
 
     pub fn get(&mut self, slot: Slot, values: &mut Values) -> Rc<str> {

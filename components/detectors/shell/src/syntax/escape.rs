@@ -32,6 +32,11 @@ pub fn unescape_c(text: &str) -> String {
     plain + rest
 }
 
+/// Whether `text` writes a plain letter as a number, which only serves to hide it.
+pub fn spells_letters(text: &str) -> bool {
+    text.split('\\').skip(1).filter_map(escape).any(|(c, _)| c.is_ascii_alphabetic())
+}
+
 /// The character that an escape stands for, and its length after the backslash.
 fn escape(text: &str) -> Option<(char, usize)> {
     let number = |skip: usize, radix: u32, longest: usize| {

@@ -8,7 +8,7 @@ mod words;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-pub use escape::unescape_c;
+pub use escape::{spells_letters, unescape_c};
 pub use parse::{Origin, parse, parse_loosely};
 
 /// A byte offset in the script's text.
@@ -91,8 +91,10 @@ pub struct Word {
     pub parts: Vec<Part>,
     /// Expanding it runs a command or sets a variable.
     pub active: bool,
-    /// It spells plain letters with escapes.
+    /// It has a backslash in its midst.
     pub escaped: bool,
+    /// It writes letters as numbers, as in `$'\x61'`.
+    pub encoded: bool,
     /// It holds a `{a,b}` list.
     pub braces: bool,
 }
@@ -123,12 +125,28 @@ pub enum Parameter {
 }
 
 pub enum Operation {
-    Default { word: Word, assign: bool },
+    Default {
+        word: Word,
+        assign: bool,
+    },
     IfSet(Word),
-    Trim { pattern: Word, suffix: bool, longest: bool },
-    Replace { pattern: Word, with: Word, all: bool },
-    Slice { offset: Word, length: Option<Word> },
+    Trim {
+        pattern: Word,
+        suffix: bool,
+        longest: bool,
+    },
+    Replace {
+        pattern: Word,
+        with: Word,
+        all: bool,
+    },
+    Slice {
+        offset: Word,
+        length: Option<Word>,
+    },
     Element(Word),
+    /// `${name[@]}`
+    Elements,
     Indirect,
     Lower,
     Upper,
@@ -158,6 +176,19 @@ impl Symbols {
 
     pub fn name(&self, slot: Slot) -> Rc<str> {
         self.names[slot.0].clone()
+    }
+}
+
+impl Expansion {
+    /// Whether it is `$@` or a whole array, which may be any number of words.
+    pub fn is_list(&self) -> bool {
+        match self {
+            Self::Parameter(Parameter::Arguments, _) => true,
+            Self::Parameter(_, operation) => {
+                matches!(operation.as_deref(), Some(Operation::Elements))
+            }
+            _ => false,
+        }
     }
 }
 

@@ -28,18 +28,20 @@ pub enum Origin {
 
 /// Parses `text` as Bash, or failing that as Zsh.
 pub fn parse(text: &str, origin: Origin, symbols: &mut Symbols) -> Parsed {
-    Lowering { source: text, origin, symbols, error: None, reparses: 0 }.script()
+    Lowering { source: text, origin, symbols, error: None, braces: 0, reparses: 0 }.script()
 }
 
 /// The commands in one line that may not be shell at all.
 pub fn parse_loosely(line: &str, origin: Origin, symbols: &mut Symbols) -> Block {
-    Lowering { source: line, origin, symbols, error: None, reparses: 0 }.line(line, 0)
+    Lowering { source: line, origin, symbols, error: None, braces: 0, reparses: 0 }.line(line, 0)
 }
 
 /// Turns the parser's tree for one piece of text into ours.
 pub(super) struct Lowering<'a> {
     pub source: &'a str,
     pub symbols: &'a mut Symbols,
+    /// How many `${...}` are open.
+    pub braces: usize,
     origin: Origin,
     error: Option<Offset>,
     reparses: usize,
@@ -53,11 +55,16 @@ impl Lowering<'_> {
         }
     }
 
+    /// Notes that the text at `offset` was not understood.
+    pub fn fail(&mut self, offset: usize) {
+        self.error = self.error.or(Some(self.place(offset)));
+    }
+
     /// Parses the text of a substitution found at `offset`.
     pub fn reparse(&mut self, text: &str, offset: usize) -> Block {
         let at = self.place(offset);
         if self.reparses == MAX_REPARSE {
-            self.error.get_or_insert(at);
+            self.fail(offset);
             return Block::new();
         }
         let parsed = self.nested(text, Origin::At(at)).script();
@@ -66,11 +73,23 @@ impl Lowering<'_> {
     }
 
     fn nested<'b>(&'b mut self, source: &'b str, origin: Origin) -> Lowering<'b> {
-        Lowering { source, origin, symbols: self.symbols, error: None, reparses: self.reparses + 1 }
+        Lowering {
+            source,
+            origin,
+            symbols: self.symbols,
+            error: None,
+            braces: 0,
+            reparses: self.reparses + 1,
+        }
     }
 
     fn script(mut self) -> Parsed {
         let mut result = run_parser(self.source, ShellDialect::Bash);
+        // The parser takes the brace after `find`'s `\{` as the end of a group.
+        if result.is_err() && self.source.contains(" \\{}") {
+            let (text, origin) = (self.source.replace(" \\{}", "  {}"), self.origin);
+            return self.nested(&text, origin).script();
+        }
         if result.is_err() {
             let zsh = run_parser(self.source, ShellDialect::Zsh);
             if zsh.is_ok() {

@@ -85,7 +85,12 @@ impl Lowering<'_> {
                         append: false,
                     });
                 }
-                ast::DeclOperand::Name(_) => {}
+                ast::DeclOperand::Name(reference) => {
+                    computed.push(Word {
+                        parts: vec![Part::Text(reference.name.to_string())],
+                        ..Word::default()
+                    });
+                }
                 ast::DeclOperand::Flag(word) | ast::DeclOperand::Dynamic(word) => {
                     computed.push(self.word(word));
                 }

@@ -3,10 +3,13 @@
 use shuck_ast as ast;
 use shuck_ast::{BourneParameterExpansion as Bourne, ParameterOp, WordPart};
 
-use super::escape::unescape;
+use super::escape::{spells_letters, unescape};
 use super::parse::Lowering;
 use super::{Block, Expansion, Operation, Parameter, Part, Word};
 use crate::value;
+
+/// How deep the parser follows `${...}` in every position.
+const TRUSTED_BRACES: usize = 3;
 
 impl Lowering<'_> {
     pub fn words<'w>(&mut self, words: impl IntoIterator<Item = &'w ast::Word>) -> Vec<Word> {
@@ -98,7 +101,7 @@ impl Lowering<'_> {
                 WordPart::SingleQuoted { value, dollar } => {
                     let text = value.slice(self.source);
                     if *dollar {
-                        word.escaped |= !value.is_source_backed();
+                        word.encoded |= spells_letters(self.slice(part.span));
                         word.text(value::without_new_holes(text, self.slice(part.span)));
                     } else {
                         word.text(text.to_owned());
@@ -165,7 +168,22 @@ impl Lowering<'_> {
         self.reparse(&again, offset)
     }
 
+    /// Past a few levels the parser takes the rest as plain text, substitutions included.
     fn braced(&mut self, parameter: &ast::ParameterExpansion) -> Expansion {
+        self.braces += 1;
+        let expansion = self.braced_body(parameter);
+        self.braces -= 1;
+        let substitutes = |text: &str| text.contains("$(") || text.contains('`');
+        if self.braces >= TRUSTED_BRACES
+            && !is_active(&expansion)
+            && substitutes(parameter.raw_body.slice(self.source))
+        {
+            self.fail(parameter.span.start.offset());
+        }
+        expansion
+    }
+
+    fn braced_body(&mut self, parameter: &ast::ParameterExpansion) -> Expansion {
         let bourne = match &parameter.syntax {
             ast::ParameterExpansionSyntax::Bourne(bourne) => bourne,
             ast::ParameterExpansionSyntax::Zsh(zsh) => return self.zsh(zsh),
@@ -279,6 +297,9 @@ impl Lowering<'_> {
                 index.expand(Expansion::Parameter(parameter, Some(Box::new(operation))), true);
                 Expansion::Opaque(index)
             }
+            (None, None) if reference.subscript.is_some() => {
+                Expansion::Parameter(parameter, Some(Box::new(Operation::Elements)))
+            }
             (index, operation) => Expansion::Parameter(
                 parameter,
                 operation.or(index.map(Operation::Element)).map(Box::new),
@@ -317,22 +338,26 @@ impl Word {
     }
 
     fn expand(&mut self, kind: Expansion, quoted: bool) {
-        self.active |= match &kind {
-            Expansion::Command(_) | Expansion::ReadFrom(_) | Expansion::WriteTo(_) => true,
-            Expansion::Arithmetic(word) | Expansion::Opaque(word) => word.active,
-            Expansion::Parameter(_, operation) => operation.as_deref().is_some_and(is_active),
-        };
+        self.active |= is_active(&kind);
         self.parts.push(Part::Expansion { kind, quoted });
     }
 }
 
-fn is_active(operation: &Operation) -> bool {
+fn is_active(expansion: &Expansion) -> bool {
+    match expansion {
+        Expansion::Command(_) | Expansion::ReadFrom(_) | Expansion::WriteTo(_) => true,
+        Expansion::Arithmetic(word) | Expansion::Opaque(word) => word.active,
+        Expansion::Parameter(_, operation) => operation.as_deref().is_some_and(has_active_operand),
+    }
+}
+
+fn has_active_operand(operation: &Operation) -> bool {
     match operation {
         Operation::Default { word, assign } => *assign || word.active,
         Operation::IfSet(word) | Operation::Element(word) => word.active,
         Operation::Trim { pattern, .. } => pattern.active,
         Operation::Replace { pattern, with, .. } => pattern.active || with.active,
         Operation::Slice { offset, length } => offset.active || length.iter().any(|it| it.active),
-        Operation::Indirect | Operation::Lower | Operation::Upper => false,
+        Operation::Elements | Operation::Indirect | Operation::Lower | Operation::Upper => false,
     }
 }
