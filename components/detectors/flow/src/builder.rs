@@ -1,0 +1,84 @@
+//! The bookkeeping of lowering: names, functions, size and depth.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use crate::tree::{Function, Node, Problem, Program, Symbol};
+
+/// The deepest tree that is built, and so the deepest recursion over one.
+const MAX_DEPTH: usize = 250;
+
+/// Collects a [`Program`].
+#[derive(Default)]
+pub struct Builder {
+    program: Program,
+    symbols: FxHashMap<Rc<str>, Symbol>,
+    depth: usize,
+}
+
+impl Builder {
+    /// The symbol for a variable's name.
+    pub fn symbol(&mut self, name: &str) -> Symbol {
+        if let Some(&symbol) = self.symbols.get(name) {
+            return symbol;
+        }
+        let symbol = self.program.names.len() as Symbol;
+        let name: Rc<str> = name.into();
+        self.program.names.push(name.clone());
+        self.symbols.insert(name, symbol);
+        symbol
+    }
+
+    /// A variable.
+    pub fn name(&mut self, name: &str) -> Node {
+        Node::Name(self.symbol(name))
+    }
+
+    /// Adds a function, whose locals may be in any order.
+    pub fn function(&mut self, mut function: Function) -> Node {
+        function.locals.sort_unstable();
+        function.locals.dedup();
+        self.program.functions.push(function);
+        Node::Function(self.program.functions.len() - 1)
+    }
+
+    /// A block with variables of its own, in any order.
+    pub fn scope(mut locals: Vec<Symbol>, body: Vec<Node>) -> Node {
+        if locals.is_empty() {
+            return Node::Block(body);
+        }
+        locals.sort_unstable();
+        locals.dedup();
+        Node::Scope(Box::new((locals, body)))
+    }
+
+    /// Goes one level down, to be matched by [`leave`](Self::leave). If that is too deep, it
+    /// records the problem and returns `false`.
+    pub fn enter(&mut self, at: u32) -> bool {
+        if self.depth == MAX_DEPTH {
+            self.problem(at, &format!("it is nested more than {MAX_DEPTH} levels deep"));
+            return false;
+        }
+        self.program.size += 1;
+        self.depth += 1;
+        true
+    }
+
+    /// Goes one level up.
+    pub fn leave(&mut self) {
+        self.depth -= 1;
+    }
+
+    /// Records a place that could not be read. The earliest is kept.
+    pub fn problem(&mut self, at: u32, reason: &str) {
+        if self.program.problem.as_ref().is_none_or(|known| at < known.at) {
+            self.program.problem = Some(Problem { at, reason: reason.to_owned() });
+        }
+    }
+
+    /// The program with this top level.
+    pub fn finish(self, body: Vec<Node>) -> Program {
+        Program { body, ..self.program }
+    }
+}

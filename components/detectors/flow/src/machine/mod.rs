@@ -1,0 +1,90 @@
+//! Runs a tree on partly known values.
+
+mod budget;
+mod calls;
+mod evaluate;
+mod heap;
+mod members;
+mod operators;
+mod variables;
+
+use std::rc::Rc;
+
+use arbitraitor_knowledge::text::excerpt;
+use rustc_hash::FxHashMap;
+
+use crate::Language;
+use crate::recorder::Recorder;
+use crate::taint::{Marks, Taint};
+use crate::tree::Program;
+use crate::value::{Object, Value};
+
+pub use budget::Budget;
+pub use calls::Arguments;
+
+pub struct Machine<'p> {
+    pub language: &'p Language,
+    pub recorder: Recorder,
+    pub budget: Budget,
+    pub heap: Vec<Object>,
+    /// What the script has written, by path.
+    pub files: FxHashMap<String, Value>,
+    /// Whether the top level leads here. Otherwise this is a function that a library offers.
+    pub on_main_path: bool,
+    /// Whether this is within a loop that has no way out.
+    pub endless: bool,
+    /// How many calls have reached outside the process so far.
+    pub acts: usize,
+    program: &'p Program,
+    variables: variables::Variables<'p>,
+    functions: Vec<calls::Usage>,
+    /// Functions that were defined and may never be called.
+    defined: Vec<usize>,
+    /// Libraries whose members are all visible.
+    opened: Vec<Rc<str>>,
+    origins: Vec<String>,
+    returned: Value,
+    depth: usize,
+}
+
+impl<'p> Machine<'p> {
+    pub fn new(language: &'p Language, program: &'p Program) -> Self {
+        Self {
+            language,
+            recorder: Recorder::default(),
+            budget: Budget::new(program.size),
+            heap: Vec::new(),
+            files: FxHashMap::default(),
+            on_main_path: true,
+            endless: false,
+            acts: 0,
+            program,
+            variables: variables::Variables::new(program.names.len()),
+            functions: vec![calls::Usage::default(); program.functions.len()],
+            defined: Vec::new(),
+            opened: Vec::new(),
+            origins: vec!["data".to_owned()],
+            returned: Value::NOTHING,
+            depth: 0,
+        }
+    }
+
+    /// Runs the top level, then every function that it did not call.
+    pub fn run(mut self) -> Recorder {
+        self.block(&self.program.body);
+        self.on_main_path = false;
+        self.run_uncalled();
+        self.budget.report(&mut self.recorder);
+        self.recorder
+    }
+
+    /// The taint of data that comes from `origin`.
+    pub fn source(&mut self, marks: Marks, origin: &str) -> Taint {
+        self.origins.push(excerpt(origin, 100));
+        Taint { marks, origin: self.origins.len() as u32 - 1 }
+    }
+
+    pub fn origin(&self, taint: Taint) -> String {
+        self.origins[taint.origin as usize].clone()
+    }
+}

@@ -1,0 +1,56 @@
+//! Decides cheaply whether untyped text might be a program.
+
+use arbitraitor_knowledge::{program, text};
+use arbitraitor_sdk::Artifact;
+
+use crate::Language;
+
+const CHUNK: usize = 64 << 10;
+/// How much of the first code is shown to the language, and how far chunks overlap.
+const GLANCE: usize = 256;
+
+/// Whether the text starts, after any comments, as a program does, and has one of its marks.
+/// Most text is refused within its first chunk, and no more than a chunk is ever held.
+pub fn might_be(language: &Language, artifact: &Artifact) -> bool {
+    let mut offsets = (0..artifact.size()).step_by(CHUNK);
+    let chunk = |offset, length| text::decode(&artifact.read(offset, length)).text;
+    let mut in_comment = false;
+    let start = offsets.find_map(|offset| {
+        let text = chunk(offset, CHUNK);
+        if let Some(interpreter) = program::shebang(&text).filter(|_| offset == 0) {
+            let is_own = program::interpreter_type(interpreter) == Some(language.media_type);
+            return Some(is_own.then_some(offset));
+        }
+        let code = first_code(&text, language.line_comment, &mut in_comment)?;
+        // Too little is left to tell by when the code starts at the very end of a chunk.
+        let is_cut = code.len() < GLANCE && offset + (CHUNK as u64) < artifact.size();
+        let glance = &code[..code.floor_char_boundary(GLANCE)];
+        Some((is_cut || (language.may_start)(glance)).then_some(offset))
+    });
+    let Some(Some(start)) = start else { return false };
+    std::iter::once(start).chain(offsets).any(|offset| {
+        let text = chunk(offset, CHUNK + GLANCE);
+        language.marks.iter().any(|mark| text.contains(mark))
+    })
+}
+
+/// Whether `code` starts with a dotted name that is then called, indexed or assigned to.
+pub fn starts_like_expression(code: &str) -> bool {
+    let rest = code.trim_start_matches(|c: char| c.is_alphanumeric() || "_$.".contains(c));
+    rest.len() < code.len()
+        && !code.starts_with(|c: char| c.is_ascii_digit())
+        && rest.trim_start_matches(' ').starts_with(['(', '[', '=', ';'])
+}
+
+fn first_code<'t>(mut text: &'t str, comment: &str, in_comment: &mut bool) -> Option<&'t str> {
+    loop {
+        if *in_comment {
+            text = text.split_once('\n')?.1;
+        }
+        text = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{fffd}');
+        *in_comment = text.starts_with(comment);
+        if !*in_comment {
+            return Some(text).filter(|text| !text.is_empty());
+        }
+    }
+}

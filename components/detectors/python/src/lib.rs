@@ -1,0 +1,47 @@
+//! Describes what a Python program does.
+
+mod library;
+mod lower;
+
+use arbitraitor_flow::{Language, starts_like_expression};
+use arbitraitor_sdk::detector::{Context, Detector, Report};
+use arbitraitor_sdk::{Artifact, Failure};
+
+/// The Python detector.
+pub struct Python;
+
+impl Detector for Python {
+    fn inspect(artifact: &Artifact, context: &Context) -> Result<Report, Failure> {
+        arbitraitor_flow::inspect(&LANGUAGE, artifact, context)
+    }
+}
+
+arbitraitor_sdk::export_detector!(Python);
+
+const LANGUAGE: Language = Language {
+    name: "python",
+    media_type: "text/x-python",
+    lower: lower::lower,
+    library: library::library,
+    method: library::method,
+    transparent: &["__dict__", "moves"],
+    constructor: "__init__",
+    line_comment: "#",
+    may_start,
+    marks: &["import", "exec", "eval", "open(", "__builtins__"],
+};
+
+fn may_start(code: &str) -> bool {
+    let line = code.lines().next().unwrap_or_default();
+    match line.split([' ', ':']).next().unwrap_or_default() {
+        "import" => true,
+        "from" => line.contains(" import"),
+        "def" | "class" | "try" | "if" | "for" | "while" | "with" | "async" => {
+            line.contains([':', '('])
+        }
+        _ => {
+            ["\"\"\"", "'''", "r\"\"\"", "("].iter().any(|start| code.starts_with(start))
+                || starts_like_expression(code)
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! What Python's standard library, and the usual packages beside it, do.
+
+use arbitraitor_flow::Action::{self, *};
+use arbitraitor_flow::{Codec, Known, Source};
+
+/// What a dotted path stands for.
+pub fn library(path: &str) -> Option<Known> {
+    let (module, name) = path.rsplit_once('.').unwrap_or(("", path));
+    Some(match (module, name) {
+        ("", "builtins" | "__builtins__" | "__builtin__" | "six") | ("sys", "modules") => {
+            Known::Alias("")
+        }
+        ("", "posix" | "nt") => Known::Alias("os"),
+        ("", "posixpath" | "ntpath") => Known::Alias("os.path"),
+        ("", "urllib2") => Known::Alias("urllib.request"),
+        ("", "httplib") => Known::Alias("http.client"),
+        ("", "httpx" | "aiohttp" | "urllib3") => Known::Alias("requests"),
+        ("", "_winreg") => Known::Alias("winreg"),
+        ("", "__file__") => Known::Text("…/${script}"),
+        ("sys", "executable") => Known::Text("python3"),
+        ("os" | "os.path", "sep") => Known::Text("/"),
+        ("os", "linesep") => Known::Text("\n"),
+        ("os", "environ" | "environb") => Known::Environment,
+        ("os", "O_WRONLY") => Known::Number(1),
+        ("os", "O_RDWR") => Known::Number(2),
+        ("os", "O_TRUNC") => Known::Number(0o1000),
+        ("stat", "S_ISUID") => Known::Number(0o4000),
+        ("", _) => Known::Does(builtin(name)?),
+        ("os", _) => Known::Does(os(name)?),
+        _ => Known::Does(
+            data(module, name)
+                .or_else(|| system(module, name))
+                .or_else(|| network(module, name))?,
+        ),
+    })
+}
+
+/// What a method does, whatever it is called on.
+pub fn method(name: &str) -> Option<Action> {
+    Some(match name {
+        "join" => Join,
+        "split" => Split,
+        "replace" => Replace,
+        "format" => Format,
+        "strip" | "rstrip" | "lstrip" => Trim,
+        "lower" => Lower,
+        "encode" => ToText,
+        "decode" => Decode(Codec::Named),
+        "decrypt" => Decode(Codec::Opaque),
+        "encrypt" => Produce(Source::Cipher),
+        "__getitem__" | "__getattribute__" | "get" => Lookup,
+        "__getslice__" => Slice,
+        "__call__" => Invoke,
+        "items" => Entries,
+        "values" => Values,
+        "append" | "add" => Push,
+        "extend" | "update" => Extend,
+        "copy" | "expanduser" | "resolve" | "absolute" | "as_posix" => Same,
+        "exists" | "is_file" | "is_dir" | "startswith" | "endswith" => Discard,
+        "joinpath" => JoinPath,
+        "iterdir" | "glob" | "rglob" => Glob,
+        "open" => Open,
+        "read_text" | "read_bytes" => ReadFile,
+        "write_text" | "write_bytes" => WriteFile,
+        "unlink" => Delete,
+        "chmod" => Chmod,
+        "read" | "readline" | "readlines" | "recv" | "recvfrom" => Take,
+        "write" | "writelines" | "writestr" | "send" | "sendall" | "sendto" | "sendfile"
+        | "communicate" | "sendmail" | "send_message" | "storbinary" | "storlines" => Put,
+        "add_header" | "putheader" => Header,
+        "post" | "put" | "patch" | "request" => ClientRequest,
+        "connect" | "connect_ex" => Connect,
+        "bind" => Bind,
+        "accept" => Accept,
+        "wrap_socket" => Wrap,
+        _ => return None,
+    })
+}
+
+fn builtin(name: &str) -> Option<Action> {
+    Some(match name {
+        "__import__" => Import,
+        "getattr" => Lookup,
+        "globals" => Library(""),
+        "exec" | "eval" => Eval,
+        "execfile" => RunFile,
+        "compile" | "list" | "tuple" | "set" | "sorted" | "iter" | "vars" => Same,
+        "str" => ToText,
+        "repr" => Encode,
+        "bytes" | "bytearray" => Bytes,
+        "print" | "isinstance" | "hasattr" | "bool" | "type" | "any" | "all" => Discard,
+        "chr" => Characters,
+        "ord" => CodeAt,
+        "int" => Integer,
+        "len" => Length,
+        "reversed" => Reverse,
+        "range" => Range,
+        "map" => Map,
+        "zip" => Zip,
+        "enumerate" => Enumerate,
+        "dict" => Record,
+        "open" => Open,
+        _ => return None,
+    })
+}
+
+fn os(name: &str) -> Option<Action> {
+    Some(match name {
+        "getenv" => Variable,
+        "system" | "popen" => Shell,
+        "startfile" => Spawn,
+        "execl" | "execle" | "execlp" | "execv" | "execve" | "execvp" | "execvpe"
+        | "posix_spawn" => Exec,
+        "dup2" => Redirect,
+        "fork" => Fork,
+        "setuid" | "seteuid" | "setreuid" | "setresuid" => SetUser,
+        "getlogin" => Produce(Source::Identity),
+        "fspath" | "fdopen" | "fsencode" => Same,
+        "listdir" => ListNames,
+        "scandir" => Glob,
+        "walk" => Walk,
+        "open" => Open,
+        "read" => Take,
+        "write" => Put,
+        "truncate" => Create,
+        "rename" | "replace" | "link" | "symlink" => Copy,
+        "remove" | "unlink" => Delete,
+        "chmod" => Chmod,
+        _ => return None,
+    })
+}
+
+fn data(module: &str, name: &str) -> Option<Action> {
+    Some(match (module, name) {
+        ("importlib", "import_module" | "__import__") => Import,
+        ("base64", "b64decode" | "urlsafe_b64decode" | "standard_b64decode" | "decodebytes")
+        | ("binascii", "a2b_base64") => Decode(Codec::Base64),
+        ("base64", "b16decode")
+        | ("binascii", "unhexlify" | "a2b_hex")
+        | ("bytes" | "bytearray", "fromhex") => Decode(Codec::Hex),
+        ("zlib" | "gzip", "decompress") => Decode(Codec::Deflate),
+        ("urllib.parse", "unquote" | "unquote_to_bytes") => Decode(Codec::Percent),
+        ("codecs", "decode") => Decode(Codec::Named),
+        ("codecs", "encode") => ToText,
+        ("base64", "b32decode" | "b85decode" | "a85decode")
+        | ("bz2" | "lzma", "decompress")
+        | ("marshal", "loads") => Decode(Codec::Opaque),
+        ("base64", "b64encode" | "urlsafe_b64encode" | "b32encode" | "b16encode")
+        | ("json" | "pickle", "dumps" | "loads" | "load")
+        | ("urllib.parse", "urlencode" | "quote" | "quote_plus") => Encode,
+        ("json" | "pickle", "dump") => Dump,
+        ("textwrap", "dedent")
+        | ("shlex", "quote")
+        | ("copy", "copy" | "deepcopy")
+        | ("asyncio", "run") => Same,
+        ("shlex", "split") => Split,
+        ("urllib.parse", "urljoin") => JoinPath,
+        ("hashlib", _) | ("hmac", "new") => Digest,
+        ("threading", "Thread") | ("multiprocessing", "Process") => Thread,
+        ("atexit", "register") => Invoke,
+        ("getpass", "getpass") => Produce(Source::Password),
+        ("getpass", "getuser")
+        | ("socket", "gethostname" | "getfqdn")
+        | ("platform", "node")
+        | ("uuid", "getnode") => Produce(Source::Identity),
+        ("keyring", "get_password") => Produce(Source::Password),
+        ("browser_cookie3", _) | ("win32crypt", "CryptUnprotectData") => Produce(Source::Keychain),
+        ("pynput.keyboard", "Listener")
+        | ("keyboard", "on_press" | "on_release" | "hook" | "record")
+        | ("pyperclip", "paste")
+        | ("PIL.ImageGrab", "grab")
+        | ("pyautogui", "screenshot") => Produce(Source::Capture),
+        _ => return None,
+    })
+}
+
+fn system(module: &str, name: &str) -> Option<Action> {
+    Some(match (module, name) {
+        ("subprocess", "run" | "call" | "check_call" | "check_output" | "Popen")
+        | ("pty" | "pexpect", "spawn")
+        | ("asyncio", "create_subprocess_exec") => Spawn,
+        ("subprocess" | "commands", "getoutput" | "getstatusoutput")
+        | ("asyncio", "create_subprocess_shell") => Shell,
+        ("runpy", "run_path") | ("ctypes", "CDLL") => RunFile,
+        ("types", "FunctionType") => Eval,
+        ("ctypes", "memmove") | (_, "RtlMoveMemory") => CopyToMemory,
+        ("os.path", "join") | ("pathlib", "Path" | "PosixPath" | "PurePath") => JoinPath,
+        ("os.path", "expanduser" | "expandvars" | "abspath" | "realpath" | "normpath") => Same,
+        ("os.path", "dirname") => Parent,
+        ("os.path", "basename") => BaseName,
+        ("os.path", "exists" | "isfile" | "isdir" | "getsize") => Discard,
+        ("pathlib.Path", "home") => Text("~"),
+        ("tempfile", "gettempdir") => Text("/tmp"),
+        ("tempfile", "mkdtemp" | "mktemp" | "TemporaryDirectory") => Text("/tmp/…"),
+        ("tempfile", "NamedTemporaryFile") => TemporaryFile,
+        ("site", "getusersitepackages") => Text("~/.local/lib/…/site-packages"),
+        ("glob", "glob" | "iglob") => Glob,
+        ("io" | "codecs" | "gzip", "open") | ("sqlite3", "connect") => Open,
+        ("shutil", "copy" | "copy2" | "copyfile" | "copytree" | "move") => Copy,
+        ("shutil", "copyfileobj") => Pipe,
+        ("shutil", "rmtree") => Delete,
+        ("shutil", "which") => Same,
+        ("shutil", "make_archive") => Pack,
+        ("tarfile", "open") | ("zipfile", "ZipFile") => Archive,
+        ("winreg", "OpenKey" | "OpenKeyEx" | "CreateKey" | "CreateKeyEx") => RegistryKey,
+        ("winreg", "SetValue" | "SetValueEx") => RegistrySet,
+        _ => return None,
+    })
+}
+
+fn network(module: &str, name: &str) -> Option<Action> {
+    Some(match (module, name) {
+        ("urllib.request" | "urllib", "urlopen" | "Request")
+        | (
+            "requests",
+            "get" | "post" | "put" | "patch" | "head" | "delete" | "request" | "stream",
+        ) => Request,
+        ("urllib.request" | "urllib", "urlretrieve") | ("wget", "download") => Download,
+        (
+            "requests",
+            "Session" | "session" | "Client" | "AsyncClient" | "ClientSession" | "PoolManager",
+        ) => Library("requests"),
+        ("http.client", "HTTPConnection" | "HTTPSConnection")
+        | ("smtplib", "SMTP" | "SMTP_SSL")
+        | ("ftplib", "FTP" | "FTP_TLS") => Client,
+        ("socket", "socket" | "create_connection")
+        | ("telnetlib", "Telnet")
+        | ("websocket", "create_connection") => Socket,
+        ("socket", "create_server") | ("asyncio", "start_server") => Server,
+        ("socket", "gethostbyname" | "gethostbyname_ex" | "getaddrinfo")
+        | ("dns.resolver", "resolve" | "query") => Resolve,
+        ("ssl", "wrap_socket") => Same,
+        ("ssl", "_create_unverified_context") => InsecureTls,
+        _ => return None,
+    })
+}
