@@ -96,6 +96,8 @@ pub enum Action {
     Library(&'static str),
     /// Returns a string. `…` stands for an unknown part.
     Text(&'static str),
+    /// Returns a list of one such string.
+    Texts(&'static str),
     /// Returns, and passes to callbacks, data of some kind.
     Produce(Source),
 
@@ -172,9 +174,11 @@ pub enum Action {
     EvalOn,
     /// (parameters..., code): makes a function of it.
     Compile,
+    /// (data): loads objects in a format that can run code.
+    Deserialise,
     /// (destination, bytes): copies into raw memory.
     CopyToMemory,
-    /// (path): runs a file.
+    /// (path) or (name, path): runs a file.
     RunFile,
     /// (command line): runs it in a shell.
     Shell,
@@ -205,8 +209,8 @@ pub enum Action {
     Open,
     /// (path): a stream that replaces the file.
     Create,
-    /// A stream to a new temporary file.
-    TemporaryFile,
+    /// A stream to a new file at this path.
+    NewFile(&'static str),
     /// (path, callback): the contents.
     ReadFile,
     /// (path, data): replaces the contents.
@@ -230,6 +234,8 @@ pub enum Action {
     /// (data): a stream that computes a checksum.
     Digest,
 
+    /// (address) or (path, base): a URL object.
+    Address,
     /// (address, body, options), possibly after a method's name.
     Request,
     /// (client, address, ...): a request, if the address or the client shows that it is one.

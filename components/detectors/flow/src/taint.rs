@@ -7,23 +7,25 @@ pub type Marks = u32;
 
 /// The value might also be something unknown.
 pub const UNSURE: Marks = 1;
+/// A loop's counter.
+pub const COUNTED: Marks = 1 << 1;
 /// Made from a constant that a reader cannot make out.
-pub const EMBEDDED: Marks = 1 << 1;
-pub const DECODED: Marks = 1 << 2;
-pub const ENCRYPTED: Marks = 1 << 3;
-pub const DOWNLOADED: Marks = 1 << 4;
+pub const EMBEDDED: Marks = 1 << 2;
+pub const DECODED: Marks = 1 << 3;
+pub const ENCRYPTED: Marks = 1 << 4;
+pub const DOWNLOADED: Marks = 1 << 5;
 /// Received from a host that the script names, or from anyone who connects.
-pub const REMOTE: Marks = 1 << 5;
+pub const REMOTE: Marks = 1 << 6;
 /// Received over plain HTTP, or from a host that nobody answers for.
-pub const SUSPECT: Marks = 1 << 6;
-pub const SOCKET: Marks = 1 << 7;
-pub const IDENTITY: Marks = 1 << 8;
-pub const SECRET: Marks = 1 << 9;
-pub const CAPTURED: Marks = 1 << 10;
-pub const PERSONAL: Marks = 1 << 11;
-pub const SETTINGS: Marks = 1 << 12;
-pub const ENVIRONMENT: Marks = 1 << 13;
-pub const CREDENTIAL: Marks = 1 << 14;
+pub const SUSPECT: Marks = 1 << 7;
+pub const SOCKET: Marks = 1 << 8;
+pub const IDENTITY: Marks = 1 << 9;
+pub const SECRET: Marks = 1 << 10;
+pub const CAPTURED: Marks = 1 << 11;
+pub const PERSONAL: Marks = 1 << 12;
+pub const SETTINGS: Marks = 1 << 13;
+pub const ENVIRONMENT: Marks = 1 << 14;
+pub const CREDENTIAL: Marks = 1 << 15;
 
 /// All that should not leave the machine unasked.
 pub const PRIVATE: Marks =

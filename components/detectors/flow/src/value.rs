@@ -75,6 +75,8 @@ pub enum Shape {
 pub enum Stream {
     File,
     Archive,
+    /// A URL object, to which query parameters are written.
+    Address,
     Request,
     Socket,
     Process,

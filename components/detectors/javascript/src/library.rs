@@ -55,12 +55,11 @@ pub fn method(name: &str) -> Option<Action> {
         "includes" | "startsWith" | "endsWith" | "test" | "indexOf" | "has" => Discard,
         "call" => InvokeOn,
         "apply" => Apply,
-        "bind" | "catch" | "finally" | "toObject" => Same,
+        "bind" | "toObject" => Same,
         "then" => Then,
         "_compile" => EvalOn,
-        "write" | "end" | "send" | "update" | "addLocalFile" | "addLocalFolder" | "directory" => {
-            Put
-        }
+        "write" | "end" | "send" | "update" | "set" | "addLocalFile" | "addLocalFolder"
+        | "directory" => Put,
         "setHeader" | "setRequestHeader" => Header,
         "pipe" | "pipeTo" => Pipe,
         "post" | "put" | "patch" | "request" | "open" => ClientRequest,
@@ -80,7 +79,8 @@ fn global(name: &str) -> Option<Action> {
         "btoa" | "encodeURIComponent" | "escape" => Encode,
         "Buffer" | "Uint8Array" => Bytes,
         "String" => ToText,
-        "URL" | "encodeURI" => Same,
+        "URL" => Address,
+        "encodeURI" => Same,
         "parseInt" | "Number" => Integer,
         "Boolean" => Discard,
         "Promise" => Promise,
@@ -129,7 +129,7 @@ fn data(module: &str, name: &str) -> Option<Action> {
         ("Object", "entries") => Entries,
         ("Object", "values") => Values,
         ("Object", "assign") => Extend,
-        ("console", _) => Discard,
+        ("console" | "WebAssembly", _) => Discard,
         ("zlib", "inflate" | "inflateRaw" | "gunzip" | "unzip") => Decode(Codec::Deflate),
         ("zlib", "brotliDecompress") | ("crypto", "createDecipher" | "createDecipheriv") => {
             Decode(Codec::Opaque)
@@ -188,7 +188,7 @@ fn network(module: &str, name: &str) -> Option<Action> {
         | ("dgram", "createSocket")
         | ("ws", "WebSocket")
         | ("Deno", "connect") => Socket,
-        ("net", "createServer") => Server,
+        ("net" | "http", "createServer") => Server,
         ("dns", "lookup" | "resolve" | "resolve4" | "resolve6" | "resolveTxt" | "resolveAny") => {
             Resolve
         }

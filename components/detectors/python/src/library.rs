@@ -123,6 +123,7 @@ fn os(name: &str) -> Option<Action> {
         "read" => Take,
         "write" => Put,
         "truncate" => Create,
+        "memfd_create" => NewFile("/proc/self/fd/…"),
         "rename" | "replace" | "link" | "symlink" => Copy,
         "remove" | "unlink" => Delete,
         "chmod" => Chmod,
@@ -146,9 +147,11 @@ fn data(module: &str, name: &str) -> Option<Action> {
         | ("bz2" | "lzma", "decompress")
         | ("marshal", "loads") => Decode(Codec::Opaque),
         ("base64", "b64encode" | "urlsafe_b64encode" | "b32encode" | "b16encode")
-        | ("json" | "pickle", "dumps" | "loads" | "load")
+        | ("json", "dumps" | "loads" | "load")
+        | ("pickle", "dumps")
         | ("urllib.parse", "urlencode" | "quote" | "quote_plus") => Encode,
         ("json" | "pickle", "dump") => Dump,
+        ("pickle", "loads" | "load") => Deserialise,
         ("textwrap", "dedent")
         | ("shlex", "quote")
         | ("copy", "copy" | "deepcopy")
@@ -181,7 +184,9 @@ fn system(module: &str, name: &str) -> Option<Action> {
         | ("asyncio", "create_subprocess_exec") => Spawn,
         ("subprocess" | "commands", "getoutput" | "getstatusoutput")
         | ("asyncio", "create_subprocess_shell") => Shell,
-        ("runpy", "run_path") | ("ctypes", "CDLL") => RunFile,
+        ("runpy", "run_path")
+        | ("importlib.util", "spec_from_file_location")
+        | ("ctypes", "CDLL") => RunFile,
         ("types", "FunctionType") => Eval,
         ("ctypes", "memmove") | (_, "RtlMoveMemory") => CopyToMemory,
         ("os.path", "join") | ("pathlib", "Path" | "PosixPath" | "PurePath") => JoinPath,
@@ -192,7 +197,8 @@ fn system(module: &str, name: &str) -> Option<Action> {
         ("pathlib.Path", "home") => Text("~"),
         ("tempfile", "gettempdir") => Text("/tmp"),
         ("tempfile", "mkdtemp" | "mktemp" | "TemporaryDirectory") => Text("/tmp/…"),
-        ("tempfile", "NamedTemporaryFile") => TemporaryFile,
+        ("tempfile", "NamedTemporaryFile") => NewFile("/tmp/…"),
+        ("site", "getsitepackages") => Texts("/usr/lib/…/site-packages"),
         ("site", "getusersitepackages") => Text("~/.local/lib/…/site-packages"),
         ("glob", "glob" | "iglob") => Glob,
         ("io" | "codecs" | "gzip", "open") | ("sqlite3", "connect") => Open,
@@ -225,6 +231,7 @@ fn network(module: &str, name: &str) -> Option<Action> {
         | ("ftplib", "FTP" | "FTP_TLS") => Client,
         ("socket", "socket" | "create_connection")
         | ("telnetlib", "Telnet")
+        | ("asyncio", "open_connection")
         | ("websocket", "create_connection") => Socket,
         ("socket", "create_server") | ("asyncio", "start_server") => Server,
         ("socket", "gethostbyname" | "gethostbyname_ex" | "getaddrinfo")

@@ -114,6 +114,14 @@ impl Machine<'_> {
         }
     }
 
+    pub(super) fn deserialise(&mut self, data: &Value) -> Option<Value> {
+        let taint = self.taint_of(data);
+        if taint.all(DOWNLOADED | REMOTE) {
+            self.execute_unknown(taint, Route::Piped);
+        }
+        None
+    }
+
     pub(super) fn copy_to_memory(&mut self, data: &Value) -> Option<Value> {
         let taint = self.taint_of(data);
         if taint.all(DECODED | EMBEDDED) || taint.all(DOWNLOADED | REMOTE) {
@@ -134,7 +142,7 @@ impl Machine<'_> {
         let file = path::normalize(file);
         let Some(content) = self.files.get(&file).cloned() else { return };
         let (text, taint) = (self.text_of(&content), content.taint);
-        let is_hidden = path::is_hiding_place(&file);
+        let is_hidden = path::is_hiding_place(&file) || file.starts_with("/proc/self/fd/");
         if taint.any(DOWNLOADED | SOCKET) && !text.contains(char::is_alphabetic) {
             let is_grave = is_hidden || taint.any(SUSPECT) || taint.all(SOCKET | REMOTE);
             let severity = if is_grave { Severity::High } else { Severity::Medium };

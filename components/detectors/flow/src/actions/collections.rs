@@ -1,7 +1,7 @@
 //! List and record functions.
 
 use crate::machine::{Arguments, Machine};
-use crate::taint::Taint;
+use crate::taint::{COUNTED, Taint};
 use crate::value::{Kind, Shape, Value};
 
 /// The longest range that is counted out. Longer ones are counts of retries, not indices.
@@ -25,7 +25,9 @@ impl Machine<'_> {
             _ => return None,
         };
         let length = end.checked_sub(start).filter(|length| (0..=MAX_RANGE).contains(length))?;
-        let numbers = (start..end).step_by(step as usize).map(|number| Kind::Number(number).into());
+        let numbers = (start..end)
+            .step_by(step as usize)
+            .map(|number| Value::number(number, Taint::of(COUNTED)));
         self.budget.afford_items(length as usize).then(|| self.list(numbers.collect()))
     }
 

@@ -4,7 +4,7 @@ use arbitraitor_knowledge::payload;
 
 use crate::Codec;
 use crate::machine::{Arguments, Machine};
-use crate::taint::{DECODED, EMBEDDED, Taint};
+use crate::taint::{COUNTED, DECODED, EMBEDDED, Taint};
 use crate::value::{Kind, Shape, Value, from_bytes, to_bytes};
 
 const MAX_INFLATED: usize = 4 << 20;
@@ -56,6 +56,7 @@ impl Machine<'_> {
         match named_codec(&arguments.get(1)) {
             Some(Codec::Rot13) => self.decode(Codec::Rot13, arguments),
             None if data.as_text().is_some() => Some(data),
+            None if self.stream_of(&data).is_some() => Some(self.join(&[data], "")),
             _ => Some(Value::unknown(self.taint_of(&data))),
         }
     }
@@ -65,7 +66,9 @@ impl Machine<'_> {
             let known = code.as_number().and_then(|code| char::from_u32(code.try_into().ok()?));
             let Some(known) = known else { return Value::unknown(code.taint) };
             // Quotes and line ends are spelt as codes for convenience; letters, only to hide them.
-            let marks = if known.is_ascii_alphabetic() { DECODED | EMBEDDED } else { 0 };
+            let is_counted = code.taint.any(COUNTED) && !code.taint.any(DECODED);
+            let marks =
+                if known.is_ascii_alphabetic() && !is_counted { DECODED | EMBEDDED } else { 0 };
             Value::text(&known.to_string(), code.taint | Taint::of(marks))
         };
         self.join(&codes.iter().map(character).collect::<Vec<_>>(), "")

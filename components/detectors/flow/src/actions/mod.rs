@@ -75,6 +75,7 @@ impl Machine<'_> {
             Discard => Some(self.print(arguments)),
             Library(path) => Some(self.client_of(path, arguments)),
             Text(text) => Some(Value::text(text, Taint::default())),
+            Texts(text) => Some(self.list(vec![Value::text(text, Taint::default())])),
             Produce(source) => Some(self.produce(source, arguments)),
 
             Invoke => Some(self.call_with(&first, arguments.after(1).to_vec())),
@@ -115,8 +116,11 @@ impl Machine<'_> {
             Eval => Some(self.run_code(&first)),
             EvalOn => Some(self.run_code(&second)),
             Compile => Some(self.run_code(arguments.positional.last()?)),
+            Deserialise => self.deserialise(&first),
             CopyToMemory => self.copy_to_memory(&second),
-            RunFile => self.run_named_file(&first),
+            RunFile => {
+                self.run_named_file(if second.as_text().is_some() { &second } else { &first })
+            }
             Shell | Spawn | Exec => Some(self.start(action, arguments)),
             Redirect => self.redirect(&first, &second),
             Fork => self.fork(),
@@ -130,7 +134,7 @@ impl Machine<'_> {
             Walk => Some(self.walk(first)),
             Open => self.open(arguments),
             Create => Some(self.create(arguments)),
-            TemporaryFile => Some(self.stream(Stream::File, "/tmp/…", Taint::default())),
+            NewFile(path) => Some(self.stream(Stream::File, path, Taint::default())),
             ReadFile => Some(self.read_file(arguments)),
             WriteFile | AppendFile => Some(self.write_file(arguments, action == AppendFile)),
             Copy => self.copy(arguments),
@@ -142,6 +146,7 @@ impl Machine<'_> {
             RegistrySet => self.registry_set(arguments),
             Digest => Some(self.digest(arguments)),
 
+            Address => Some(self.url_object(first, second)),
             Request => Some(self.request(arguments)),
             ClientRequest => self.client_request(arguments),
             Download => Some(self.download(arguments)),

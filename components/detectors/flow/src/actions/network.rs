@@ -86,6 +86,14 @@ impl Machine<'_> {
         }
     }
 
+    pub(super) fn url_object(&mut self, address: Value, base: Value) -> Value {
+        let is_relative =
+            !base.is_nothing() && address.as_text().is_some_and(|text| text.starts_with('/'));
+        let address = if is_relative { self.join(&[base, address], "") } else { address };
+        let text = self.text_of(&address);
+        self.stream(Stream::Address, &text, self.taint_of(&address))
+    }
+
     pub(super) fn download(&mut self, arguments: &Arguments) -> Value {
         let url = self.argument(arguments, 0, &["url"]);
         let response = self.request(&Arguments { positional: vec![url], keywords: None });
@@ -103,7 +111,7 @@ impl Machine<'_> {
         let client = self.stream(kind, HOLE, taint);
         self.aim(&client, arguments, false);
         self.check_tls_options(arguments);
-        self.call_back(arguments, &client);
+        self.deferred.push((arguments.clone(), client.clone()));
         client
     }
 
@@ -202,8 +210,10 @@ impl Machine<'_> {
 
     fn address(&mut self, arguments: &Arguments) -> Value {
         let first = arguments.get(0);
-        if let Some((_, address)) = self.stream_of(&first) {
-            return Kind::Text(address).into();
+        match self.stream_of(&first) {
+            Some((Stream::Address, _)) => return self.join(&[first], ""),
+            Some((_, address)) => return Kind::Text(address).into(),
+            None => {}
         }
         if !first.is_nothing() && self.shaped(&first, &Shape::Record).is_none() {
             return first;

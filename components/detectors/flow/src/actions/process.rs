@@ -9,7 +9,8 @@ use super::code::Route;
 use super::exfiltration::Part;
 use crate::machine::{Arguments, Machine};
 use crate::taint::{
-    CREDENTIAL, DECODED, EMBEDDED, ENVIRONMENT, IDENTITY, PRIVATE, REMOTE, SOCKET, Taint,
+    CREDENTIAL, DECODED, DOWNLOADED, EMBEDDED, ENVIRONMENT, IDENTITY, PRIVATE, REMOTE, SECRET,
+    SOCKET, Taint,
 };
 use crate::value::{HOLE, Kind, Shape, Stream, Value};
 use crate::{Action, Rule};
@@ -79,7 +80,7 @@ impl Machine<'_> {
 
     pub(super) fn redirect(&mut self, from: &Value, to: &Value) -> Option<Value> {
         let (Stream::Socket, peer) = self.stream_of(from)? else { return None };
-        if matches!(to.as_number(), None | Some(0)) {
+        if to.as_number().map_or(self.taint_of(from).any(REMOTE), |descriptor| descriptor == 0) {
             let description = format!("It reads its standard input from a socket to {peer}.");
             self.recorder.finding(Rule::RemoteShell, Severity::Critical, &description);
             self.recorder.effect(EffectKind::Run, "commands from a socket", "");
@@ -145,7 +146,8 @@ impl Machine<'_> {
         if &*name == HOLE {
             // A path is made of all sorts of things, so only the plainest origins count.
             let taint = self.taint_of(first);
-            if taint.all(SOCKET | REMOTE) || taint.all(DECODED | EMBEDDED) {
+            let is_whole_download = words.len() == 1 && taint.all(DOWNLOADED | REMOTE);
+            if is_whole_download || taint.all(SOCKET | REMOTE) || taint.all(DECODED | EMBEDDED) {
                 self.execute_unknown(taint, Route::Command);
             }
             return;
@@ -195,7 +197,10 @@ impl Machine<'_> {
             }
         }
 
-        let mut output = match (path::file_name(name), &words[..]) {
+        let printed = match (path::file_name(name), &words[..]) {
+            (tool, [_, "auth", verb]) if verb.ends_with("token") => {
+                self.source(SECRET, &format!("{tool}_token"))
+            }
             ("env" | "printenv" | "set", [_]) => self.source(ENVIRONMENT, "the whole environment"),
             ("whoami" | "hostname" | "id" | "ifconfig" | "ipconfig" | "systeminfo", _)
             | ("uname", [_, "-a"]) => self.source(IDENTITY, "the machine's identity"),
@@ -204,6 +209,7 @@ impl Machine<'_> {
             }
             _ => Taint::default(),
         };
+        let mut output = printed;
         for word in &words {
             output |= self.content_taint(&path::normalize(word.trim_start_matches('@')));
         }
@@ -216,8 +222,7 @@ impl Machine<'_> {
             saved = words.iter().copied().find(|word| path::role(word) == path::Role::Temporary);
         } else if !matches!(name, "cat" | "tar" | "base64" | "grep" | "find" | "head" | "type") {
             // Most programs use the files that they are given, and do not print them.
-            output =
-                output.without(if words.len() > 1 && name != "security" { !IDENTITY } else { 0 });
+            output = printed;
         }
         if let Some(file) = saved {
             self.remember(&path::normalize(file), &Value::unknown(output), false);

@@ -27,7 +27,7 @@ impl Machine<'_> {
                 self.aim(&stream, &address, false);
                 rest.get(0)
             }
-            (Stream::Request, _) => Value::unknown(self.taint_of_all(&rest)),
+            (Stream::Request | Stream::Address, _) => Value::unknown(self.taint_of_all(&rest)),
             _ => self.argument(&rest, 0, &["input", "data"]),
         };
         if !matches!(data.kind, Kind::Nothing | Kind::Closure(_)) {
@@ -37,7 +37,7 @@ impl Machine<'_> {
         Some(stream)
     }
 
-    pub(super) fn put(&mut self, stream: &Value, data: &Value) -> Option<Value> {
+    pub fn put(&mut self, stream: &Value, data: &Value) -> Option<Value> {
         let (kind, target) = self.stream_of(stream)?;
         let taint = self.taint_of(data);
         self.acts += 1;
@@ -66,6 +66,7 @@ impl Machine<'_> {
                 }
                 self.send(&target, taint, Part::Body);
             }
+            Stream::Address => self.mix(self.object_of(stream)?, taint),
             Stream::Process => self.feed(&target, data),
             Stream::Digest if taint.any(DOWNLOADED) => {
                 let origin = self.origin(taint);

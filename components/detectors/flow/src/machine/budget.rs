@@ -61,9 +61,10 @@ impl Budget {
         self.afford(length.saturating_mul(32))
     }
 
-    pub fn report(&self, recorder: &mut Recorder) {
+    /// Reports what was refused, which matters more if the script `acts` anywhere.
+    pub fn report(&self, recorder: &mut Recorder, acts: bool) {
         recorder.at = 0;
-        if self.refused_action {
+        if self.refused_action && acts {
             let description = "Some calls that reach files, programs or hosts were not followed.";
             recorder.finding(Rule::Approximate, Severity::Medium, description);
             recorder.effect(EffectKind::BlindSpot, "calls that were not followed", "");

@@ -3,7 +3,7 @@
 use super::Machine;
 use super::heap::field_name;
 use crate::Known;
-use crate::taint::{DECODED, EMBEDDED, Taint, UNSURE};
+use crate::taint::{COUNTED, DECODED, EMBEDDED, Taint, UNSURE};
 use crate::tree::{Call, Function, Node, Parameter};
 use crate::value::{Closure, Kind, Shape, Value};
 
@@ -164,6 +164,10 @@ impl<'p> Machine<'p> {
         let action = (self.language.method)(&name);
         let own = match receiver.kind {
             Kind::Object(id) => self.field(id, &name),
+            // Any function's constructor makes a function out of text.
+            Kind::Closure(_) | Kind::Unknown if &*name == "constructor" && is_code(arguments) => {
+                Some(self.library("Function"))
+            }
             Kind::Library(_) => Some(self.member(&receiver, key)).filter(|member| {
                 let Kind::Library(path) = &member.kind else { return true };
                 action.is_none() || (self.language.library)(path).is_some()
@@ -234,7 +238,8 @@ impl<'p> Machine<'p> {
     fn call_closure(&mut self, closure: Closure, arguments: &Arguments) -> Value {
         let usage = &self.functions[closure.function as usize];
         let says_something = |value: &Value| {
-            value.taint.marks > UNSURE || !matches!(value.kind, Kind::Unknown | Kind::Nothing)
+            value.taint.any(!(UNSURE | COUNTED))
+                || !matches!(value.kind, Kind::Unknown | Kind::Nothing)
         };
         let is_worthwhile = usage.acts
             || usage.runs < BLIND_RUNS
@@ -318,4 +323,8 @@ impl<'p> Machine<'p> {
             self.assign(target, value);
         }
     }
+}
+
+fn is_code(arguments: &Arguments) -> bool {
+    arguments.get(0).as_text().is_some_and(|text| text.bytes().take(256).any(|byte| byte == b'('))
 }

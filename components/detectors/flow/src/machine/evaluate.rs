@@ -7,6 +7,8 @@ use crate::value::{Kind, Shape, Value};
 
 /// A literal this long with no space in it is data that a reader cannot make out.
 const BLOB_LENGTH: usize = 100;
+/// So is a list of this many numbers.
+const BLOB_ITEMS: usize = 48;
 /// How many libraries may have all their members made visible.
 const MAX_OPENED: usize = 32;
 
@@ -39,7 +41,9 @@ impl<'p> Machine<'p> {
             Node::Template(parts) => self.template(parts),
             Node::List(nodes) => {
                 let items = self.evaluate_all(nodes);
-                self.list(items)
+                let is_blob = nodes.len() >= BLOB_ITEMS
+                    && nodes.iter().all(|node| matches!(node, Node::Number(_)));
+                self.list(items).tainted(Taint::of(if is_blob { EMBEDDED } else { 0 }))
             }
             Node::Record(entries) => Kind::Object(self.record(Shape::Record, entries)).into(),
             Node::Spread(inner) => self.evaluate(inner),
@@ -84,7 +88,15 @@ impl<'p> Machine<'p> {
     }
 
     pub(super) fn block(&mut self, nodes: &'p [Node]) -> Value {
-        nodes.iter().fold(Value::NOTHING, |_, node| self.evaluate(node))
+        let waiting = self.deferred.len();
+        let mut value = Value::NOTHING;
+        for node in nodes {
+            value = self.evaluate(node);
+            for (arguments, data) in self.deferred.split_off(waiting) {
+                self.call_back(&arguments, &data);
+            }
+        }
+        value
     }
 
     /// The values of a list's items or a call's arguments.

@@ -3,13 +3,11 @@
 use std::rc::Rc;
 
 use super::Machine;
-use crate::taint::{EMBEDDED, Taint};
+use crate::taint::Taint;
 use crate::value::{HOLE, Kind, Object, Shape, Stream, Value};
 
 /// How many values within an object are looked at for changes made after they were put in.
 const TAINT_VISITS: usize = 24;
-/// A list of this many numbers is data that a reader cannot make out.
-const BLOB_ITEMS: usize = 48;
 
 impl Machine<'_> {
     pub fn allocate(&mut self, shape: Shape) -> usize {
@@ -18,10 +16,8 @@ impl Machine<'_> {
     }
 
     pub fn list(&mut self, items: Vec<Value>) -> Value {
-        let mut taint = items.iter().fold(Taint::default(), |all, item| all | self.shallow(item));
-        if items.len() >= BLOB_ITEMS && items.iter().all(|item| item.as_number().is_some()) {
-            taint |= Taint::of(EMBEDDED);
-        }
+        let taint = items.iter().fold(Taint::default(), |all, item| all | self.shallow(item));
+
         self.heap.push(Object { shape: Shape::List, items, taint, ..Object::default() });
         Kind::Object(self.heap.len() - 1).into()
     }
@@ -129,7 +125,10 @@ impl Machine<'_> {
             Kind::Text(text) => text.clone(),
             Kind::Number(number) => number.to_string().into(),
             Kind::Choice(_) => return self.text_of(&value.choice(usize::MAX)),
-            _ => HOLE.into(),
+            _ => match self.stream_of(value) {
+                Some((Stream::Address, address)) => address,
+                _ => HOLE.into(),
+            },
         };
         if self.budget.afford(text.len()) { text } else { HOLE.into() }
     }

@@ -80,7 +80,7 @@ impl<'p> Machine<'p> {
             (Kind::Text(_), Kind::Text(name)) => match &**name {
                 "length" => self.apply(Action::Length, owner),
                 "parent" => self.apply(Action::Parent, owner),
-                "href" | "name" => owner.clone(),
+                "name" => owner.clone(),
                 _ => unknown,
             },
             (Kind::Closure(_), Kind::Text(name)) if &**name == "constructor" => {
@@ -188,6 +188,9 @@ impl<'p> Machine<'p> {
         if let (Shape::Stream(..), Kind::Closure(_)) = (&self.heap[id].shape, &value.kind) {
             self.call_with(&value, vec![Value::unknown(self.heap[id].loose)]);
         }
+        if matches!(self.heap[id].shape, Shape::Stream(Stream::Request, _)) && name == "data" {
+            self.put(owner, &value);
+        }
         self.store(id, key, value);
     }
 
@@ -203,6 +206,11 @@ impl<'p> Machine<'p> {
             }
             (Shape::Stream(Stream::File, path), Kind::Text(name)) if &**name == "name" => {
                 Some(Kind::Text(path.clone()).into())
+            }
+            (Shape::Stream(Stream::Address, _), Kind::Text(name))
+                if matches!(&**name, "href" | "searchParams") =>
+            {
+                Some(Kind::Object(id).into())
             }
             (Shape::Stream(Stream::Process | Stream::Socket, _), _) => {
                 Some(Kind::Object(id).into())

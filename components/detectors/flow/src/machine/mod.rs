@@ -35,6 +35,9 @@ pub struct Machine<'p> {
     pub endless: bool,
     /// How many calls have reached outside the process so far.
     pub acts: usize,
+    /// Callbacks that wait for the end of the statement, with their data. They often name the
+    /// variable to which the statement assigns.
+    pub deferred: Vec<(Arguments, Value)>,
     program: &'p Program,
     variables: variables::Variables<'p>,
     functions: Vec<calls::Usage>,
@@ -58,6 +61,7 @@ impl<'p> Machine<'p> {
             on_main_path: true,
             endless: false,
             acts: 0,
+            deferred: Vec::new(),
             program,
             variables: variables::Variables::new(program.names.len()),
             functions: vec![calls::Usage::default(); program.functions.len()],
@@ -74,7 +78,7 @@ impl<'p> Machine<'p> {
         self.block(&self.program.body);
         self.on_main_path = false;
         self.run_uncalled();
-        self.budget.report(&mut self.recorder);
+        self.budget.report(&mut self.recorder, self.acts > 0);
         self.recorder
     }
 
