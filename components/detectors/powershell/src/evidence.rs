@@ -63,9 +63,17 @@ impl<'a> Evidence<'a> {
     }
 
     pub fn child(&mut self, name: &str, content_type: Option<&str>, bytes: &[u8]) {
+        // A payload that turns out to be run needs only its type added.
+        let untyped = |child: &&mut Child| child.content_type.is_none() && child.bytes == bytes;
+        if let Some(child) = self.report.children.iter_mut().find(untyped) {
+            child.content_type = content_type.map(str::to_owned);
+            return;
+        }
         let known = &self.report.children;
         let content_type = content_type.map(str::to_owned);
-        let repeats = |child: &Child| child.bytes == bytes && child.content_type == content_type;
+        let repeats = |child: &Child| {
+            child.bytes == bytes && (content_type.is_none() || child.content_type == content_type)
+        };
         if bytes.is_empty() || known.iter().any(repeats) {
             return;
         }

@@ -7,7 +7,7 @@
 use arbitraitor_knowledge::{program, text};
 use arbitraitor_sdk::Artifact;
 
-use crate::words::listed;
+use crate::words::{listed, mentioned};
 
 const PIECE: usize = 64 << 10;
 /// The score at which to stop reading.
@@ -98,11 +98,13 @@ fn score(line: &str) -> i32 {
 }
 
 fn has_mark(line: &str) -> bool {
-    const MARKS: [&str; 9] =
-        ["$env:", "]::", "[char", "[ref]", "-join", "-bxor", "$pshome", "$shellid", "$profile "];
+    const MARKS: &str = "$env: ]:: [char [ref] [string] [switch] [parameter( [cmdletbinding -join \
+        -bxor $pshome $shellid $psscriptroot $psversiontable $erroractionpreference";
     let mut words = line.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
-    MARKS.iter().any(|mark| line.contains(mark))
-        || ["&(", "& (", ".(", ". ("].iter().any(|call| line.starts_with(call))
+    mentioned(MARKS, line).is_some()
+        || ["&(", "& (", ".(", ". (", "param($", "param ($"]
+            .iter()
+            .any(|start| line.starts_with(start))
         || words.any(|word| matches!(word, "iex" | "irm" | "iwr") || is_cmdlet(word))
 }
 

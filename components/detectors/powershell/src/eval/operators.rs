@@ -45,6 +45,14 @@ pub fn unary(operator: &str, operand: Value) -> Value {
         (",", _) => operand.as_bytes().map_or(operand.clone(), |bytes| {
             Value::new(Shape::Bytes(bytes.into())).tainted(&operand)
         }),
+        // What an error handler puts out is mostly a message, and a poor guess at a result.
+        ("catch", _) => {
+            if operand.is_null() {
+                operand
+            } else {
+                operand.blurred()
+            }
+        }
         ("join", _) => strings::join(&operand.items(), ""),
         ("split", _) => strings::split(&operand, &[' ', '\n']),
         _ => Value::unknown(),

@@ -65,16 +65,12 @@ impl Evaluator<'_> {
         if !call.name.starts_with(".write") {
             self.marks(&format!("{}{}", call.name, call.line()));
         }
+        let is_loader = call.input.kind() == "assembly" || call.input.string() == "currentdomain";
+        let is_image =
+            first.taint.has(DECODED) || first.taint.origin.is_some() || first.as_bytes().is_some();
         match (call.input.kind(), &call.name[1..]) {
-            (_, "load")
-                if call.input.kind() == "assembly" || call.input.string() == "currentdomain" =>
-            {
-                if first.taint.has(DECODED)
-                    || first.taint.origin.is_some()
-                    || first.as_bytes().is_some()
-                {
-                    self.raise(rules::MEMORY_LOADING, "It loads an assembly from bytes.");
-                }
+            (_, "load") if is_loader && is_image => {
+                self.raise(rules::MEMORY_LOADING, "It loads an assembly from bytes.");
             }
             ("assembly", "loadfile" | "loadfrom") => self.run_file(first),
             ("passwordvault", "retrieveall") => return Some(self.stolen("the password vault")),

@@ -195,7 +195,9 @@ impl Parser<'_> {
     fn attempt(&mut self) -> Kind {
         let mut arms = vec![(self.empty(), self.braced())];
         while self.eat_keyword("catch") || self.eat_keyword("finally") {
-            arms.push((self.empty(), self.handler()));
+            let handler = self.handler();
+            let handler = self.node(handler.at, Kind::Unary("catch".into(), handler.into()));
+            arms.push((self.empty(), handler));
         }
         Kind::Choice(arms)
     }

@@ -58,3 +58,11 @@ fn other_text_raises_nothing() {
         assert_eq!(ids(&inspect(PLAIN, text)), [""; 0], "{text}");
     }
 }
+
+#[test]
+fn an_untyped_script_is_known_by_its_opening() {
+    for opening in ["param($a)", "[CmdletBinding()]", ". $PSScriptRoot/a.ps1"] {
+        let script = format!("{opening}\n{}Clear-Disk 0", "helper 1\n".repeat(30));
+        assert_eq!(ids(&inspect(PLAIN, script)), ["destruction"], "{opening}");
+    }
+}
