@@ -57,7 +57,7 @@ impl Builder {
     /// records the problem and returns `false`.
     pub fn enter(&mut self, at: u32) -> bool {
         if self.depth == MAX_DEPTH {
-            self.problem(at, &format!("it is nested more than {MAX_DEPTH} levels deep"));
+            self.obstacle(at, &format!("it is nested more than {MAX_DEPTH} levels deep"));
             return false;
         }
         self.program.size += 1;
@@ -70,15 +70,24 @@ impl Builder {
         self.depth -= 1;
     }
 
-    /// Records a place that could not be read. The earliest is kept.
-    pub fn problem(&mut self, at: u32, reason: &str) {
-        if self.program.problem.as_ref().is_none_or(|known| at < known.at) {
-            self.program.problem = Some(Problem { at, reason: reason.to_owned() });
-        }
+    /// Records a syntax error. Of all problems, the earliest is kept.
+    pub fn syntax_error(&mut self, at: u32, reason: &str) {
+        self.problem(Problem { at, reason: reason.to_owned(), may_run: false });
+    }
+
+    /// Records code that may be valid, but could not be read.
+    pub fn obstacle(&mut self, at: u32, reason: &str) {
+        self.problem(Problem { at, reason: reason.to_owned(), may_run: true });
     }
 
     /// The program with this top level.
     pub fn finish(self, body: Vec<Node>) -> Program {
         Program { body, ..self.program }
+    }
+
+    fn problem(&mut self, problem: Problem) {
+        if self.program.problem.as_ref().is_none_or(|known| problem.at < known.at) {
+            self.program.problem = Some(problem);
+        }
     }
 }

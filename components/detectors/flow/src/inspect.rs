@@ -34,14 +34,14 @@ pub fn inspect(
     let mut program = (language.lower)(&text, declared);
     if has_binary_tail && program.problem.is_none() {
         let reason = "binary data follows".to_owned();
-        program.problem = Some(Problem { at: text.len() as u32, reason });
+        program.problem = Some(Problem { at: text.len() as u32, reason, may_run: false });
     }
 
     let mut recorder = Machine::new(language, &program).run();
     if declared || program.problem.is_none() {
         disguise::check(&text, &program.names, &mut recorder);
     }
-    if let Some(problem) = program.problem.as_ref().filter(|_| declared) {
+    if let Some(problem) = program.problem.as_ref().filter(|problem| declared || problem.may_run) {
         report_problem(problem, &mut recorder);
     }
     Ok(recorder.finish(language.name, &text))

@@ -26,6 +26,8 @@ pub struct Problem {
     pub at: u32,
     /// What is wrong there.
     pub reason: String,
+    /// Whether the language's own interpreter might run it all the same.
+    pub may_run: bool,
 }
 
 /// A statement or an expression. Each has a value.

@@ -22,7 +22,7 @@ pub fn parse(text: &str, recover: bool) -> Program {
     };
     let mut end = text.len();
     if let Some(at) = outline.too_deep {
-        builder.problem(at as u32, "it is nested too deeply");
+        builder.obstacle(at as u32, "it is nested too deeply");
         end = start_before(at);
     }
     let options = ParseOptions {
@@ -39,7 +39,7 @@ pub fn parse(text: &str, recover: bool) -> Program {
         });
         let error = errors.min_by_key(|(at, _)| *at);
         if let Some((at, message)) = error {
-            builder.problem(at, message);
+            builder.syntax_error(at, message);
         }
         if !parsed.panicked && (recover || error.is_none()) {
             return lower::lower(builder, &parsed.program);
@@ -47,6 +47,6 @@ pub fn parse(text: &str, recover: bool) -> Program {
         let at = error.map_or(end, |(at, _)| at as usize);
         end = start_before(at.min(end.saturating_sub(1)));
     }
-    builder.problem(0, "it is not JavaScript");
+    builder.syntax_error(0, "it is not JavaScript");
     builder.finish(Vec::new())
 }

@@ -34,7 +34,8 @@ const LANGUAGE: Language = Language {
 fn may_start(code: &str) -> bool {
     let line = code.lines().next().unwrap_or_default();
     match line.split([' ', ':']).next().unwrap_or_default() {
-        "import" => true,
+        "import" | "pass" | "assert" | "global" | "del" => true,
+        _ if line.starts_with('@') || (line.contains(" = ") && line.contains([',', ':'])) => true,
         "from" => line.contains(" import"),
         "def" | "class" | "try" | "if" | "for" | "while" | "with" | "async" => {
             line.contains([':', '('])

@@ -27,6 +27,11 @@ fn other_text_raises_nothing() {
 }
 
 #[test]
+fn untyped_code_that_is_too_deep_is_a_blind_spot() {
+    SUBJECT.check_untyped_depth();
+}
+
+#[test]
 fn the_size_limit_names_its_setting() {
     SUBJECT.check_size_limit();
 }

@@ -100,6 +100,15 @@ impl Subject {
         }
     }
 
+    /// Valid code that is too deep to read is reported even when nothing names its language.
+    pub fn check_untyped_depth(&self) {
+        for deep in
+            [format!("eval(a){}", ".b()".repeat(300)), format!("eval({}1)", "- ".repeat(2000))]
+        {
+            assert_gravest(&self.report_as("text/plain", deep.as_bytes()), "unparsed high", &deep);
+        }
+    }
+
     pub fn check_size_limit(&self) {
         let mut context = Context::new(self.media_type);
         context.settings.push(("max_script_size".to_owned(), "8".to_owned()));

@@ -6,6 +6,7 @@ mod statements;
 use arbitraitor_flow::Builder;
 use arbitraitor_flow::tree::{Node, Program, Symbol};
 use ruff_python_ast::PySourceType;
+use ruff_python_parser::ParseErrorType;
 use ruff_text_size::Ranged;
 
 /// Lowers a module. With `recover`, what the parser makes of the code after an error is kept.
@@ -15,7 +16,12 @@ pub fn lower(text: &str, recover: bool) -> Program {
     let mut statements = &parsed.suite()[..];
     if let Some(error) = parsed.errors().iter().min_by_key(|error| error.location.start()) {
         let at = error.location.start();
-        lowering.builder.problem(at.into(), &error.error.to_string());
+        match &error.error {
+            ParseErrorType::RecursionLimitExceeded => {
+                lowering.builder.obstacle(at.into(), "it is nested too deeply")
+            }
+            other => lowering.builder.syntax_error(at.into(), &other.to_string()),
+        }
         if !recover {
             let line =
                 text[..text.floor_char_boundary(at.into())].rfind('\n').map_or(0, |end| end + 1);
@@ -24,7 +30,7 @@ pub fn lower(text: &str, recover: bool) -> Program {
         }
     }
     if let Some(encoding) = disguising_encoding(text) {
-        lowering.builder.problem(0, &format!("it declares the encoding {encoding}"));
+        lowering.builder.obstacle(0, &format!("it declares the encoding {encoding}"));
     }
     let body = lowering.statements(statements);
     // Dropping the syntax tree recurses once for each term of a long sum, which the parser's own
