@@ -208,7 +208,8 @@ fn by_magic(head: &[u8]) -> Option<ContentType> {
         [0x1f, 0x8b, 8, ..] => ContentType::Gzip,
         [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => ContentType::Xz,
         [b'B', b'Z', b'h', b'1'..=b'9', 0x31 | 0x17, 0x41 | 0x72, ..] => ContentType::Bzip2,
-        [0x28, 0xb5, 0x2f, 0xfd, ..] => ContentType::Zstd,
+        // The second is a skippable frame, which parallel compressors put first.
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => ContentType::Zstd,
         _ if is_tar(head) => ContentType::Tar,
         [b'M', b'Z', ..] if head.iter().take(64).any(|&byte| byte == 0) => ContentType::Pe,
         _ => return None,

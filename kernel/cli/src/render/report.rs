@@ -132,8 +132,11 @@ fn grouped(page: &mut Page, receipt: &Receipt) {
     };
     let mut groups: Vec<Vec<&Finding>> = Vec::new();
     for found in &receipt.inspection.findings {
-        let qualifies =
-            matches!(found.category, Category::BlindSpot | Category::Content | Category::Archive);
+        let qualifies = match found.category {
+            Category::BlindSpot => true,
+            Category::Content | Category::Archive => found.within.is_empty(),
+            _ => false,
+        };
         if found.severity < Severity::Medium && !qualifies && !raised(found) {
             continue;
         }

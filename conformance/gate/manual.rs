@@ -1,0 +1,82 @@
+//! The manual's examples are true.
+
+use std::fs;
+
+use crate::support::*;
+
+/// The fenced blocks of a page that are marked `language`.
+fn blocks(page: &str, language: &str) -> Vec<String> {
+    let text = fs::read_to_string(checkout(page)).unwrap();
+    let blocks = text
+        .split("```")
+        .skip(1)
+        .step_by(2)
+        .filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'));
+    let blocks: Vec<_> = blocks.map(str::to_owned).collect();
+    assert!(!blocks.is_empty(), "{page} has no {language} block");
+    blocks
+}
+
+#[test]
+fn the_readme_shows_real_output() {
+    if !can_isolate() {
+        return;
+    }
+    let user = User::new();
+    user.mkdir("fixtures");
+    user.mkdir("fixtures/scripts");
+    for name in ["fixtures/scripts/hello.sh", "fixtures/scripts/installer.sh"] {
+        user.write(name, fs::read(checkout(name)).unwrap());
+    }
+    for block in blocks("README.md", "console") {
+        let (command, output) = block.split_once('\n').unwrap();
+        user.run(command.strip_prefix("$ arbitraitor ").unwrap()).prints(output);
+    }
+    let first = blocks("README.md", "sh").remove(0);
+    let line = first.lines().find_map(|line| line.strip_prefix("cargo run -- ")).unwrap();
+    user.run(line).exits(0);
+}
+
+#[test]
+fn the_sample_files_load() {
+    let user = User::new();
+    for policy in blocks("docs/policy.md", "toml") {
+        user.write("policy.toml", policy);
+        user.run("policy policy.toml").exits(0);
+    }
+    for config in blocks("docs/configuration.md", "toml") {
+        let user = User::new();
+        match config.starts_with("# .arbitraitor.toml") {
+            true => drop(user.write(".arbitraitor.toml", config)),
+            false => user.configure(&config),
+        }
+        user.pipe(PASS, "scan -").exits(0);
+    }
+}
+
+#[test]
+fn every_command_and_flag_is_in_the_manual() {
+    let (user, manual) = (User::new(), fs::read_to_string(checkout("docs/commands.md")).unwrap());
+    let mut pending = vec![String::new()];
+    while let Some(command) = pending.pop() {
+        assert!(
+            manual.contains(&format!("`{}", command.trim())),
+            "`{command}` is not in the manual"
+        );
+        let help = user.run(&format!("{command} --help")).exits(0).stdout;
+        let flags = help
+            .split([' ', '\n', ',', ')', ';'])
+            .filter(|word| word.starts_with("--") && *word != "--help");
+        for flag in flags.map(|flag| flag.trim_end_matches('.')) {
+            assert!(manual.contains(flag), "`{command} {flag}` is not in the manual");
+        }
+        let listed = help
+            .lines()
+            .skip_while(|line| *line != "Commands:")
+            .skip(1)
+            .take_while(|line| !line.is_empty());
+        let names =
+            listed.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help");
+        pending.extend(names.map(|name| format!("{command} {name}")));
+    }
+}
