@@ -64,8 +64,8 @@ pub enum Node {
     Spread(Box<Node>),
     /// An index into [`Program::functions`].
     Function(usize),
-    /// A class: its bases, and its members as in a record.
-    Class(Box<(Vec<Node>, Vec<(Node, Node)>)>),
+    /// A class.
+    Class(Box<Class>),
     /// A target, then the value that it is given.
     Assign(Box<(Node, Node)>),
     /// A node whose findings belong at a byte offset. Calls carry their own.
@@ -94,6 +94,14 @@ pub struct Call {
     pub arguments: Vec<Node>,
     /// The named arguments, as in a record.
     pub keywords: Vec<(Node, Node)>,
+}
+
+/// A class.
+pub struct Class {
+    /// What it extends.
+    pub bases: Vec<Node>,
+    /// Its methods and fields, as in a record.
+    pub members: Vec<(Node, Node)>,
 }
 
 /// A loop over a value.

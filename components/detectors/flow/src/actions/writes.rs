@@ -20,7 +20,7 @@ impl Machine<'_> {
         let data = &Value::text(&self.text_of(data), self.taint_of(data));
         self.remember(path, data, append);
         let text = data.as_text().unwrap_or(HOLE);
-        let verb = if append { "appends to" } else { "writes" };
+        let verb = if append { "appends" } else { "writes" };
         let role = path::role(path);
         if let Some((rule, severity)) = judge_write(path, role, data, append) {
             self.recorder.finding(rule, severity, &format!("It writes to {path}."));

@@ -48,7 +48,7 @@ impl<'p> Machine<'p> {
             Node::Record(entries) => Kind::Object(self.record(Shape::Record, entries)).into(),
             Node::Spread(inner) => self.evaluate(inner),
             Node::Function(function) => self.define(*function),
-            Node::Class(class) => self.define_class(&class.0, &class.1),
+            Node::Class(class) => self.define_class(&class.bases, &class.members),
             Node::Assign(parts) => {
                 let value = self.evaluate(&parts.1);
                 self.assign(&parts.0, value.clone());

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use arbitraitor_flow::tree::{Function, Node, Parameter};
+use arbitraitor_flow::tree::{Class, Function, Node, Parameter};
 use oxc_ast::ast::{self, ArrowFunctionBody, ClassElement};
 
 use super::{Extent, Lowering};
@@ -45,7 +45,8 @@ impl Lowering {
             ClassElement::StaticBlock(it) => (Node::text(""), self.block(&it.body)),
             ClassElement::TSIndexSignature(_) => (Node::Nothing, Node::Nothing),
         };
-        Node::Class(Box::new((bases, it.body.body.iter().map(member).collect())))
+        let members = it.body.body.iter().map(member).collect();
+        Node::Class(Box::new(Class { bases, members }))
     }
 
     fn callable(

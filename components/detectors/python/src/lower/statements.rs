@@ -3,7 +3,7 @@
 use std::mem;
 
 use arbitraitor_flow::Builder;
-use arbitraitor_flow::tree::{Function, Node, Parameter};
+use arbitraitor_flow::tree::{Class, Function, Node, Parameter};
 use ruff_python_ast::{self as ast, Expr, Stmt};
 use ruff_text_size::Ranged;
 
@@ -233,7 +233,7 @@ impl Lowering {
             });
             members.push((Node::text(name.unwrap_or_default()), value));
         }
-        nodes.push(Node::Class(Box::new((bases, members))));
+        nodes.push(Node::Class(Box::new(Class { bases, members })));
         Builder::scope(mem::replace(&mut self.locals, enclosing), nodes)
     }
 }
