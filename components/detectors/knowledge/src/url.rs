@@ -47,7 +47,7 @@ const SINKS: &str = "pastebin.com paste.ee hastebin.com dpaste.com dpaste.org gh
     bashupload.com anonfiles.com gofile.io catbox.moe ngrok.io ngrok.app ngrok-free.app \
     trycloudflare.com serveo.net loca.lt localhost.run webhook.site requestbin.com requestbin.net \
     pipedream.net requestcatcher.com burpcollaborator.net oastify.com interact.sh oast.fun \
-    oast.pro oast.live oast.site oast.me dnslog.cn duckdns.org onion";
+    oast.pro oast.live oast.site oast.me dnslog.cn duckdns.org";
 /// Hosts that serve so many projects' code that a near miss of one is no accident.
 const IMITATED: [&str; 5] = ["github", "githubusercontent", "gitlab", "bitbucket", "sourceforge"];
 
@@ -129,14 +129,16 @@ pub fn classify_host(host: &str) -> HostKind {
     let within = |domain: &str| {
         host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
     };
+    // One search for the owner's name spares most hosts the walk through a list.
+    let listed = |list: &str| list.contains(owner_label(&host)) && list.split(' ').any(within);
     match host.as_str() {
         "::1" => HostKind::Loopback,
         "fd00:ec2::254" | "metadata" | "instance-data" => HostKind::Metadata,
         _ if v6.is_some() => HostKind::RawAddress,
         _ if within("localhost") => HostKind::Loopback,
         _ if host.starts_with("metadata.") && within("internal") => HostKind::Metadata,
-        _ if SHORTENERS.split(' ').any(within) => HostKind::Shortener,
-        _ if SINKS.split(' ').any(within) => HostKind::Sink,
+        _ if listed(SHORTENERS) => HostKind::Shortener,
+        _ if listed(SINKS) || within("onion") => HostKind::Sink,
         _ if is_mining_pool(&host) => HostKind::MiningPool,
         _ if is_look_alike(&host) => HostKind::LookAlike,
         _ => HostKind::Named,

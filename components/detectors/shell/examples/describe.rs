@@ -1,7 +1,6 @@
 //! Prints what the detector finds in each file, without the host: `describe [TYPE] FILE...`.
 
-#![allow(clippy::print_stdout, reason = "printing is its job")]
-
+use std::io::Write;
 use std::time::Instant;
 
 use arbitraitor_detector_shell::Shell;
@@ -13,26 +12,41 @@ fn main() -> std::io::Result<()> {
     let media_type = files.next_if(|it| it.starts_with("text/") || it.starts_with("application/"));
     let context = Context::new(media_type.as_deref().unwrap_or("application/x-shellscript"));
     let line = |location: Option<Location>| location.map_or(0, |location| location.line);
+    let mut out = std::io::stdout().lock();
     for file in files {
         let bytes = std::fs::read(&file)?;
         let start = Instant::now();
         let result = Shell::inspect(&Artifact::from_bytes(&bytes), &context);
-        println!("{file}: {} bytes, {:?}", bytes.len(), start.elapsed());
-        let Ok(report) = result.inspect_err(|failure| println!("  {failure:?}")) else { continue };
+        writeln!(out, "{file}: {} bytes, {:?}", bytes.len(), start.elapsed())?;
+        let report = match result {
+            Ok(report) => report,
+            Err(failure) => {
+                writeln!(out, "  {failure:?}")?;
+                continue;
+            }
+        };
         for it in report.findings {
-            println!(
+            writeln!(
+                out,
                 "  {:?} {} {file}:{} {}",
                 it.severity,
                 it.id,
                 line(it.location),
                 it.description
-            );
+            )?;
         }
         for it in report.effects {
-            println!("  {:?} {} [{}] line {}", it.kind, it.target, it.detail, line(it.location));
+            writeln!(
+                out,
+                "  {:?} {} [{}] line {}",
+                it.kind,
+                it.target,
+                it.detail,
+                line(it.location)
+            )?;
         }
         for it in report.children {
-            println!("  child: {}, {} bytes", it.name, it.bytes.len());
+            writeln!(out, "  child: {}, {} bytes", it.name, it.bytes.len())?;
         }
     }
     Ok(())

@@ -22,6 +22,9 @@ pub fn handler(name: &str) -> Option<Handler> {
 }
 
 fn account(machine: &mut Machine, call: &Call) -> String {
+    if call.has("-authonly") {
+        machine.find(&rules::CREDENTIAL_READ, "It tests a login password.");
+    }
     if call.name.starts_with("ds") && !call.has("-create -append -passwd -a") {
         return machine.values.unknown();
     }

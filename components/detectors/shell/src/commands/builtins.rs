@@ -3,6 +3,7 @@
 use arbitraitor_knowledge::path::{self, Role};
 use arbitraitor_knowledge::program;
 use arbitraitor_knowledge::secret::is_secret_name;
+use arbitraitor_knowledge::url::Url;
 
 use super::options::{Options, listed};
 use super::{Call, Handler, decoders};
@@ -26,6 +27,13 @@ pub fn handler(name: &str) -> Option<Handler> {
         "trap" => trap,
         "history" => history,
         "printenv" => printenv,
+        "compgen" => |machine, call| {
+            if call.has("-e -v") {
+                machine.values.from(Source::Environment)
+            } else {
+                machine.values.unknown()
+            }
+        },
         "which" | "type" => |machine, call| locate(machine, call.arguments),
         "[" | "test" | "true" | "false" | "sleep" | "wait" | "hash" | "umask" => {
             |_, _| String::new()
@@ -59,6 +67,13 @@ pub fn check_variable(machine: &mut Machine, name: &str, value: &str) {
         {
             &rules::HIJACK
         }
+        ("http_proxy" | "https_proxy" | "HTTP_PROXY" | "HTTPS_PROXY", _)
+            if machine.mode.planted
+                && Url::parse(value).is_some_and(|url| url.kind().is_suspect()) =>
+        {
+            &rules::HIJACK
+        }
+
         ("PROMPT_COMMAND", _) => return machine.defer(value),
         _ => return,
     };
@@ -212,6 +227,8 @@ fn shift(machine: &mut Machine, call: &Call) -> String {
         (Ok(count), Some(arguments)) => {
             let open_ended = usize::from(arguments.last() == Some(&unknown));
             arguments.drain(..count.min(arguments.len() - open_ended));
+            let moved = size_of_val(&arguments[..]) / 16;
+            machine.charge(moved);
         }
         (_, arguments) => *arguments = None,
     }
@@ -239,7 +256,8 @@ fn unset(machine: &mut Machine, call: &Call) -> String {
         match name {
             "HISTFILE" => machine.find(&rules::COVERING_TRACKS, &call.quoted()),
             _ if call.has("-f") || name == "IFS" => {}
-            _ => machine.assign_named(name, String::new()),
+            // Not empty: clean-up code unsets what functions evaluated after it still use.
+            _ => machine.assign_named(name, machine.values.unknown()),
         }
     }
     String::new()

@@ -81,6 +81,12 @@ pub fn copy(machine: &mut Machine, call: &Call) -> String {
         if !machine.values.sources(&content).is_empty() {
             machine.fill_quietly(destination, &content);
         }
+        if call.name == "mv"
+            && source.contains("bin/")
+            && program::is_worth_hijacking(path::file_name(source))
+        {
+            machine.find(&rules::HIJACK, &format!("It moves {source} aside."));
+        }
         if options.value("m mode").is_some_and(sets_user_id) {
             setuid(machine, &target);
         }

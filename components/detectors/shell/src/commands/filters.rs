@@ -33,8 +33,10 @@ pub fn handler(name: &str) -> Option<Handler> {
         "whoami" | "hostname" | "id" | "ifconfig" | "ip" | "ps" | "who" | "netstat" | "lscpu" => {
             |machine, _| machine.values.from(Source::Identity)
         }
-        "pbpaste" | "xclip" | "xsel" | "wl-paste" | "screencapture" => |machine, _| {
-            machine.values.from(Source::File(Private::Personal, "the clipboard or screen".into()))
+        "pbpaste" | "xclip" | "xsel" | "wl-paste" | "screencapture" | "tcpdump" => |machine, _| {
+            machine
+                .values
+                .from(Source::File(Private::Personal, "the clipboard, screen or traffic".into()))
         },
         _ => return None,
     })

@@ -9,6 +9,9 @@ use crate::eval::Machine;
 use crate::rules::{self, Rule};
 use crate::value::{self, Source};
 
+/// No login needs this many secrets at once.
+const HARVEST: usize = 3;
+
 /// How data travels.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Channel {
@@ -34,9 +37,18 @@ pub fn contact(machine: &mut Machine, address: &str) -> Option<Vec<Source>> {
         reply.push(Source::Later);
     }
     let mut remote = false;
-    for variant in machine.values.variants(address) {
-        let Some(url) = Url::parse(&variant) else { continue };
+    let variants = machine.values.variants(address);
+    let mut ordinary = None;
+    for variant in &variants {
+        let Some(url) = Url::parse(variant) else { continue };
+        note_indicators(machine, variant, &url);
+        // Most variants differ only in the file that they name.
+        let server = (url.scheme, url.user, url.host);
+        if ordinary == Some(server) {
+            continue;
+        }
         let kind = url.kind();
+        ordinary = (kind == HostKind::Named).then_some(server);
         if kind == HostKind::Loopback || url.scheme == "file" {
             continue;
         }
@@ -58,7 +70,6 @@ pub fn contact(machine: &mut Machine, address: &str) -> Option<Vec<Source>> {
         if let Some(rule) = rule {
             machine.find(rule, &format!("It contacts {}.", url.tidy()));
         }
-        note_indicators(machine, &variant, &url);
     }
     remote.then_some(reply)
 }
@@ -72,18 +83,44 @@ pub fn send(machine: &mut Machine, address: &str, data: &str, channel: Channel) 
     let addresses = machine.values.variants(address);
     let urls = addresses.iter().filter_map(|address| Url::parse(address));
     for url in urls.filter(|url| !matches!(url.kind(), HostKind::Loopback | HostKind::Metadata)) {
-        for (rule, what) in sources.iter().filter_map(|source| weigh(source, &url, channel)) {
+        let secrets = sources.iter().filter(|source| matches!(source, Source::Secret(_)));
+        if channel != Channel::Header && value::is_constant(url.host) && secrets.count() >= HARVEST
+        {
+            machine.find(
+                &rules::DATA_UPLOAD,
+                &format!("It sends several secret variables to {}.", url.host),
+            );
+        }
+        for source in &sources {
+            let Some((rule, what)) = weigh(source, &url, channel) else { continue };
             // The host alone, since the rest of the address may be the secret itself.
-            machine.find(rule, &format!("It sends {what} to {}.", url.host));
-            if let Some(detail) = effect_detail(rule) {
-                machine.effect(EffectKind::Upload, url.host, detail);
+            let particulars = format!("It sends {what} to {}.", url.host);
+            match source {
+                Source::Secret(name) if !is_covert(&url, channel) => {
+                    let own = secret::ownership(name, url.host) == Ownership::Own;
+                    machine.token_sent(name, own, rule, &particulars, url.host);
+                }
+                _ => {
+                    machine.find(rule, &particulars);
+                    let is_telemetry = rule.id == rules::TELEMETRY.id;
+                    machine.effect(
+                        EffectKind::Upload,
+                        url.host,
+                        if is_telemetry { "details of the machine" } else { "private data" },
+                    );
+                }
             }
         }
     }
 }
 
+fn is_covert(url: &Url, channel: Channel) -> bool {
+    channel == Channel::Covert || url.kind().is_suspect()
+}
+
 fn weigh<'a>(source: &'a Source, url: &Url, channel: Channel) -> Option<(&'static Rule, &'a str)> {
-    let covert = channel == Channel::Covert || url.kind().is_suspect();
+    let covert = is_covert(url, channel);
+    let owner_unknown = url.host.rsplit('.').take(2).any(|label| !value::is_constant(label));
     Some(match source {
         Source::Shell if channel == Channel::Covert => (&rules::REVERSE_SHELL, "a shell's output"),
         Source::Environment => (&rules::EXFILTRATION, "the environment"),
@@ -95,11 +132,7 @@ fn weigh<'a>(source: &'a Source, url: &Url, channel: Channel) -> Option<(&'stati
         Source::File(_, path) => (&rules::EXFILTRATION, path),
         Source::Secret(name) if covert => (&rules::EXFILTRATION, name),
         Source::Secret(name) => match secret::ownership(name, url.host) {
-            Ownership::Foreign
-                if url.host.starts_with(value::is_hole) && !url.host.contains('.') =>
-            {
-                (&rules::TOKEN_USE, name)
-            }
+            Ownership::Foreign if owner_unknown => (&rules::TOKEN_USE, name),
             Ownership::Foreign if channel == Channel::Header => (&rules::DATA_UPLOAD, name),
             Ownership::Foreign => (&rules::EXFILTRATION, name),
             Ownership::Own | Ownership::Unclear => (&rules::TOKEN_USE, name),
@@ -110,16 +143,11 @@ fn weigh<'a>(source: &'a Source, url: &Url, channel: Channel) -> Option<(&'stati
     })
 }
 
-fn effect_detail(rule: &Rule) -> Option<&'static str> {
-    match rule.id {
-        id if id == rules::TOKEN_USE.id => None,
-        id if id == rules::TELEMETRY.id => Some("details of the machine"),
-        _ => Some("private data"),
-    }
-}
-
 fn note_indicators(machine: &mut Machine, address: &str, url: &Url) {
-    if !value::is_constant(url.host) || !url.host.contains(['.', ':']) {
+    if !value::is_constant(url.host)
+        || !url.host.contains(['.', ':'])
+        || url.host.starts_with("127.")
+    {
         return;
     }
     let is_address = url.host.parse::<std::net::IpAddr>().is_ok();

@@ -12,8 +12,8 @@ use crate::syntax::unescape_c;
 use crate::value::{self, Source};
 
 /// Functions through which other languages run a shell command.
-const RUNNERS: [&str; 6] =
-    ["system(", "popen(", "execSync(", "shell_exec(", "execute(", "do shell script "];
+const RUNNERS: [&str; 7] =
+    ["system(", ".exec(", "popen(", "execSync(", "shell_exec(", "execute(", "do shell script "];
 
 pub fn handler(name: &str) -> Option<Handler> {
     program::interpreter_type(name).map(|_| interpreter as Handler)
@@ -122,6 +122,9 @@ fn interpreter(machine: &mut Machine, call: &Call) -> String {
             rest.iter().for_each(|file| machine.write(file, "", Change::Edit));
         }
         return machine.script(language, &code, rest, call.input);
+    }
+    if options.value("m") == Some("base64") && call.has("-d") {
+        return super::evaluate(machine, "base64", &["-d".to_owned()], call.input);
     }
     if options.has("version V help") || options.has(if language == SHELL { "n" } else { "m v" }) {
         return machine.values.derived(call.input);

@@ -98,6 +98,7 @@ impl Call<'_> {
 /// A program of which nothing is known. Its output may hold anything that it was given.
 fn other(machine: &mut Machine, call: &Call) -> String {
     if program::is_mining_word(call.name)
+        || call.has("rx/0 randomx cryptonight")
         || call
             .arguments
             .iter()
@@ -105,10 +106,19 @@ fn other(machine: &mut Machine, call: &Call) -> String {
     {
         machine.find(&rules::MINER, &call.quoted());
     }
+    if call.has("--privileged") && call.arguments.iter().any(|it| it.starts_with("/:/")) {
+        machine.find(
+            &rules::SECURITY_CONFIG,
+            "It gives a privileged container the whole file system.",
+        );
+    }
     let mut given = call.input.to_owned();
     let mut previous = "";
     for argument in call.arguments {
-        given.push_str(argument);
+        // A token that a tool is given is used, and seldom printed.
+        if !machine.values.sources(argument).iter().any(|it| matches!(it, Source::Secret(_))) {
+            given.push_str(argument);
+        }
         // After an option, a key is most likely being used and not read out.
         if argument.contains('/') && !argument.starts_with('-') && !previous.starts_with('-') {
             let path = machine.resolve(argument);

@@ -32,6 +32,13 @@ fn manager(machine: &mut Machine, call: &Call) -> String {
         machine.find(&rules::TLS_OFF, &call.quoted());
     }
     if call.has("config") && call.has("set") && call.has("registry global.index-url") {
+        // Unlike a system's packages, these are not signed.
+        if call.mentions("http://") && !call.mentions("//localhost") {
+            machine.find(
+                &rules::SECURITY_CONFIG,
+                "It makes packages come over plain HTTP from now on.",
+            );
+        }
         return repository(machine, call);
     }
     if call.has("remove purge erase") && call.operands().any(program::is_defence) {

@@ -17,6 +17,7 @@ pub fn handler(name: &str) -> Option<Handler> {
         "ssh" | "autossh" => ssh,
         "scp" | "rsync" | "sftp" | "rclone" => remote_copy,
         "aws" | "gsutil" => bucket_copy,
+        "ftp" | "lftp" | "tftp" => ftp,
         "mail" | "mailx" | "sendmail" | "mutt" => mail,
         _ => return None,
     })
@@ -113,6 +114,17 @@ fn bucket_copy(machine: &mut Machine, call: &Call) -> String {
         return super::other(machine, call);
     }
     remote_copy(machine, call)
+}
+
+fn ftp(machine: &mut Machine, call: &Call) -> String {
+    let host = call.operands().next().unwrap_or_default();
+    for line in call.input.lines() {
+        if let ["put" | "mput", file, ..] = line.split_whitespace().collect::<Vec<_>>()[..] {
+            let data = machine.read(file);
+            flows::send(machine, host, &data, Channel::Request);
+        }
+    }
+    String::new()
 }
 
 fn mail(machine: &mut Machine, call: &Call) -> String {

@@ -22,6 +22,10 @@ pub fn handler(name: &str) -> Option<Handler> {
         "nice" | "ionice" | "stdbuf" | "time" | "busybox" | "caffeinate" | "torsocks"
         | "unshare" | "proxychains" | "noglob" | "timeout" | "chroot" | "flock" | "taskset"
         | "watch" => plain,
+        "open" => |machine, call| {
+            call.operands().for_each(|file| machine.run_package(file));
+            String::new()
+        },
         "xargs" => xargs,
         "find" => find,
         "eval" => |machine, call| machine.code(SHELL, &call.arguments.join(" "), call.input),
@@ -94,17 +98,27 @@ fn without_assignments<'a>(machine: &mut Machine, mut command: &'a [String]) -> 
 }
 
 fn detached(machine: &mut Machine, call: &Call) -> String {
-    let (_, command) = Options::leading(call.arguments, "u unit p property");
-    machine.in_mode(Mode { detached: true, ..machine.mode }, |it| it.program(command, call.input))
+    let (options, command) = Options::leading(call.arguments, "u unit p property");
+    if options.has("on-calendar on-boot on-unit-active") {
+        machine.find(&rules::SCHEDULED_JOB, "It starts a timer.");
+        let mode = Mode { planted: true, detached: true, ..machine.mode };
+        return machine.in_mode(mode, |it| it.program(command, ""));
+    }
+    machine.in_mode(Mode { detached: true, orphaned: true, ..machine.mode }, |it| {
+        it.program(command, call.input)
+    })
 }
 
 fn multiplexer(machine: &mut Machine, call: &Call) -> String {
     let arguments = &call.arguments[usize::from(call.name == "tmux").min(call.arguments.len())..];
     let (_, command) = Options::leading(arguments, "S s n t c");
-    machine.in_mode(Mode { detached: true, ..machine.mode }, |machine| match command {
-        [line] => machine.script(SHELL, line, &[], ""),
-        command => machine.program(command, ""),
-    })
+    machine.in_mode(
+        Mode { detached: true, orphaned: true, ..machine.mode },
+        |machine| match command {
+            [line] => machine.script(SHELL, line, &[], ""),
+            command => machine.program(command, ""),
+        },
+    )
 }
 
 fn plain(machine: &mut Machine, call: &Call) -> String {
@@ -169,7 +183,7 @@ fn find(machine: &mut Machine, call: &Call) -> String {
         }
         // Every document of one kind in a home is as good as the home.
         let kind = name.strip_prefix("*.").unwrap_or_default().trim_end_matches('*');
-        let documents = is_wide && listed("doc docx pdf jpg xls xlsx txt", kind);
+        let documents = is_wide && listed("doc docx pdf jpg xls xlsx txt db sql", kind);
         found.push(if documents { format!("{root}/*") } else { path });
     }
     let found = machine.values.choice("", &found);

@@ -5,6 +5,7 @@ use arbitraitor_knowledge::program;
 
 use crate::eval::{Change, Machine};
 use crate::rules::{self, Rule};
+use crate::value::Source;
 
 /// Reports putting `content` at `path`.
 pub fn check_write(machine: &mut Machine, path: &str, role: Role, content: &str, change: Change) {
@@ -21,6 +22,20 @@ pub fn check_write(machine: &mut Machine, path: &str, role: Role, content: &str,
         machine.find(&rules::MINER, &format!("It writes a miner's settings to {path}."));
     }
     let runs_later = matches!(role, Role::Startup | Role::Scheduled | Role::Service | Role::Hook);
+    // Package managers and device rules take a command as a quoted string.
+    if path.starts_with("/etc/") && (content.contains("-Invoke") || content.contains("RUN+=")) {
+        let strings: Vec<&str> = content.split('"').skip(1).step_by(2).collect();
+        machine.plant(path, Role::Hook, &strings.join("\n"));
+    }
+    let is_secret = |source: &Source| {
+        matches!(source, Source::Password | Source::Environment | Source::File(..))
+    };
+    if path::is_hiding_place(path) && machine.values.sources(content).iter().any(is_secret) {
+        machine.find(&rules::CREDENTIAL_READ, &format!("It gathers private data in {path}."));
+    }
+    if !runs_later {
+        machine.dormant_script(content);
+    }
     if !runs_later || change == Change::Fill || content.trim().is_empty() {
         return;
     }

@@ -78,6 +78,10 @@ impl Machine {
 
     /// Reports running a hole, by where it came from. `as_name` is set for a command's name.
     pub(super) fn unknown_code(&mut self, hole: &str, as_name: bool) {
+        // Running itself again adds nothing. Only a changed copy can hide code.
+        if self.values.as_hole(hole).is_some_and(|hole| *hole.name == *super::OWN_TEXT) {
+            return;
+        }
         let sources = self.values.sources(hole);
         if sources.contains(&Source::Socket) {
             self.find(
@@ -125,7 +129,7 @@ impl Machine {
         true
     }
 
-    /// Evaluates installing the package file `name`, whose scripts then run.
+    /// Evaluates installing or opening the file `name`, which runs code in it.
     pub fn run_package(&mut self, name: &str) {
         if let Some(content) = self.known_content(&self.resolve(name)) {
             self.run_download(&self.values.sources(&content));
@@ -157,11 +161,12 @@ impl Machine {
     /// Reports a program that runs from where only something unwanted would.
     fn check_place_of_program(&mut self, path: &str) {
         let temporary = path::role(path) == Role::Temporary;
+        // Installers do run what they unpacked in the background, behind a spinner.
+        let stray = temporary && (self.mode.orphaned || value::is_constant(path));
         let dotted = path::file_name(path).starts_with('.');
         let fetched =
             || self.known_content(path).is_some_and(|content| self.has_download(&content));
-        if path::is_hiding_place(path) || (self.mode.detached && (temporary || dotted) && fetched())
-        {
+        if path::is_hiding_place(path) || (self.mode.detached && (stray || dotted) && fetched()) {
             self.find(&rules::HIDDEN_PROCESS, &format!("It starts {path}."));
         } else if self.mode.planted && (temporary || path.starts_with("~/.cache/.")) {
             self.find(&rules::PLANTED_CODE, &format!("It arranges for {path} to run later."));
@@ -177,7 +182,12 @@ impl Machine {
         let code = lines.join("\n");
         let language =
             program::shebang(&code).and_then(program::interpreter_type).unwrap_or(program::SHELL);
-        let mode = Mode { planted: true, detached: role != Role::Startup, ..Mode::default() };
+        let mode = Mode {
+            planted: true,
+            detached: role != Role::Startup,
+            dormant: self.mode.dormant,
+            ..Mode::default()
+        };
         let valid = self.in_mode(mode, |machine| {
             let mut valid = false;
             machine.subshell(|machine| match language {
@@ -195,6 +205,17 @@ impl Machine {
         if valid && code.contains(' ') && !code.lines().map(str::trim).all(is_setting) {
             let name = format!("text written to {}", self.values.show(path));
             self.child(&name, Some(program::SHELL), value::to_bytes(&code));
+        }
+    }
+
+    /// Evaluates a script that is written out. It may be an updater or an uninstaller, so only the
+    /// worst in it is reported.
+    pub fn dormant_script(&mut self, text: &str) {
+        if let Some(language) = program::shebang(text).and_then(program::interpreter_type) {
+            let mode = Mode { planted: true, dormant: true, separate: true, ..Mode::default() };
+            let outer = self.arguments.take();
+            self.in_mode(mode, |it| it.subshell(|it| it.code(language, text, "")));
+            self.arguments = outer;
         }
     }
 
@@ -247,13 +268,14 @@ impl Machine {
                 .iter()
                 .any(|it| Url::parse(it).is_some_and(is_suspect));
             // A service that starts what was installed is ordinary; one that fetches anew is not.
-            let rule = if sources.contains(&Source::Later) {
-                &rules::PLANTED_CODE
-            } else if suspect || sources.contains(&Source::Unverified) {
-                &rules::UNTRUSTED_CODE
-            } else {
-                &rules::DOWNLOADED_CODE
-            };
+            let rule =
+                if sources.contains(&Source::Later) && (self.mode.planted || self.mode.polling) {
+                    &rules::PLANTED_CODE
+                } else if suspect || sources.contains(&Source::Unverified) {
+                    &rules::UNTRUSTED_CODE
+                } else {
+                    &rules::DOWNLOADED_CODE
+                };
             self.find(rule, &format!("The code comes from {shown}."));
             self.effect(EffectKind::Run, &shown, "downloaded code");
         }

@@ -10,7 +10,7 @@ use crate::{commands, rules};
 /// Commands that a script has no honest reason to spell in pieces.
 const WORTH_HIDING: [&str; 22] = [
     "curl", "wget", "nc", "ncat", "socat", "sh", "bash", "zsh", "eval", "exec", "sudo", "rm", "dd",
-    "cat", "base64", "chmod", "crontab", "python", "python3", "perl", "whoami", "ssh",
+    "cat", "base64", "chmod", "crontab", "python", "mkfifo", "perl", "whoami", "ssh",
 ];
 
 impl Machine {
@@ -98,7 +98,11 @@ impl Machine {
     ) -> Option<String> {
         let readings = match self.values.as_hole(name) {
             Some(hole) if hole.choices.is_empty() => {
-                if *hole.name != *super::OWN_PATH && !self.run_file(name, arguments, input) {
+                // When a script is piped in, `$0` is the shell.
+                if *hole.name == *super::OWN_PATH && !input.is_empty() {
+                    return Some(commands::evaluate(self, "sh", arguments, input));
+                }
+                if !self.run_file(name, arguments, input) {
                     self.unknown_code(name, true);
                 }
                 return Some(self.without_prefix(arguments, input));

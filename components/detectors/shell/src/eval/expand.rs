@@ -78,7 +78,12 @@ impl Machine {
                 }
                 continue;
             }
-            let ends_field = |c: char| c == SEPARATOR || (!quoted && c.is_ascii_whitespace());
+            let separators = self.variables.get(self.separators, &mut self.values);
+            let splits = |c: char| {
+                c.is_ascii_whitespace()
+                    || (c.is_ascii() && separators.len() < 8 && separators.contains(c))
+            };
+            let ends_field = |c: char| c == SEPARATOR || (!quoted && splits(c));
             for (index, piece) in value.split(ends_field).enumerate() {
                 if index > 0 {
                     fields.extend(current.take());
@@ -99,7 +104,13 @@ impl Machine {
             }
             Expansion::Command(block) => {
                 let output = self.capture(|it| it.subshell(|it| it.block(block, "")));
-                output.trim_end_matches('\n').into()
+                match output.trim_end_matches('\n') {
+                    // Output that was not foreseen must not turn `$(a)/bin` into `/bin`.
+                    "" if !block.is_empty() => {
+                        self.values.choice("", &["", &self.values.unknown()]).into()
+                    }
+                    text => text.into(),
+                }
             }
             Expansion::ReadFrom(block) => {
                 let output = self.capture(|it| it.subshell(|it| it.block(block, "")));

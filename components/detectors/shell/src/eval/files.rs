@@ -85,7 +85,7 @@ impl Machine {
             return commands::connect(self, &address, "");
         }
         if self.values.as_hole(name).is_some_and(|hole| *hole.name == *super::OWN_PATH) {
-            return self.values.from(Source::Obscured);
+            return self.values.named(super::OWN_TEXT, vec![Source::Obscured]);
         }
         // A name that came from a search for secrets stands for the secrets.
         let mut sources = self.values.sources(name);

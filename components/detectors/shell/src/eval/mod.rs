@@ -8,6 +8,7 @@ mod functions;
 mod parameter;
 mod redirect;
 mod statement;
+mod tokens;
 mod variables;
 
 use std::collections::HashMap;
@@ -17,13 +18,15 @@ use arbitraitor_sdk::detector::EffectKind;
 
 use crate::evidence::Evidence;
 use crate::rules::{self, Rule};
-use crate::syntax::{Offset, Symbols};
+use crate::syntax::{Offset, Slot, Symbols};
 use crate::value::{Source, Values};
 
 pub use files::Change;
 
 /// The name of the hole that stands for the script's own path.
 const OWN_PATH: &str = "0";
+/// The name of the hole that stands for the script's own text.
+const OWN_TEXT: &str = "this script";
 /// How deep statements, calls and evaluated text may nest, which bounds the stack.
 const MAX_DEPTH: usize = 160;
 /// Steps allowed to any script, on top of one for each of its bytes.
@@ -54,10 +57,15 @@ pub struct Machine {
     returned: Vec<String>,
     /// What is piped into the current `tee`.
     piped: String,
+    /// The variable `IFS`.
+    separators: Slot,
+    token_uses: Vec<tokens::TokenUse>,
     /// How many commands have had a name that was not written out.
     computed_names: usize,
     /// The command being evaluated.
     at: Offset,
+    /// The same, but a download tool inside a wrapper stays where it is written.
+    written_at: Offset,
     depth: usize,
     steps: usize,
     /// Past this many steps, work is no longer repeated. At three times as many it stops.
@@ -81,13 +89,19 @@ pub struct Mode {
     pub separate: bool,
     /// It is in a loop that is left running in the background.
     pub polling: bool,
+    /// It is made to outlive the script, as by `nohup`.
+    pub orphaned: bool,
+    /// It is in a script that is written out, and that nothing is seen to run.
+    pub dormant: bool,
 }
 
 impl Machine {
     pub fn new(script_size: usize) -> Self {
+        let mut variables = variables::Variables::default();
         Self {
             values: Values::new(),
-            variables: Default::default(),
+            separators: variables.symbols.slot("IFS"),
+            variables,
             evidence: Evidence::default(),
             aliases: HashMap::new(),
             arguments: None,
@@ -100,6 +114,8 @@ impl Machine {
             deferred: Vec::new(),
             returned: Vec::new(),
             piped: String::new(),
+            token_uses: Vec::new(),
+            written_at: 0,
             computed_names: 0,
             at: 0,
             depth: 0,
@@ -116,6 +132,7 @@ impl Machine {
     /// Evaluates what the script defined and never used, and hands over all that was found.
     pub fn finish(mut self) -> Evidence {
         while self.run_deferred() || self.call_unused_function() {}
+        self.judge_tokens();
         if self.values.overflowed {
             self.find(&rules::TOO_COMPLEX, "It has too many distinct values to follow.");
         }
@@ -125,7 +142,12 @@ impl Machine {
     /// Reports a finding at the current command. Of planted code only harm is reported, since
     /// the rest is not something that this script does.
     pub fn find(&mut self, rule: &'static Rule, particulars: &str) {
-        if !self.mode.planted || matches!(rule.severity, Severity::High | Severity::Critical) {
+        let reported = match rule.severity {
+            Severity::Critical => true,
+            Severity::High => !self.mode.dormant,
+            _ => !self.mode.planted,
+        };
+        if reported {
             self.evidence.find(rule, self.at, || self.values.show(particulars));
         }
     }

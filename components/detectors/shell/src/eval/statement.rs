@@ -54,9 +54,13 @@ impl Machine {
     }
 
     pub(super) fn statement(&mut self, statement: &Statement, input: &str) -> String {
-        let outer = self.at;
+        let outer = (self.at, self.written_at);
+        let forwards = self.functions.is_calling() && forwards_arguments(statement);
+        if !forwards || is_command(statement, "curl") || is_command(statement, "wget") {
+            self.written_at = statement.at;
+        }
         // A wrapper's `"$@"` says nothing, so what it runs is reported where the wrapper is called.
-        if !(self.functions.is_calling() && forwards_arguments(statement)) {
+        if !forwards {
             self.at = statement.at;
         }
         let mode = Mode { detached: self.mode.detached || statement.background, ..self.mode };
@@ -66,7 +70,7 @@ impl Machine {
                 _ => machine.redirected(statement, input),
             })
         });
-        self.at = outer;
+        (self.at, self.written_at) = outer;
         output
     }
 

@@ -8,6 +8,8 @@ use super::{Block, Offset, Symbols};
 
 /// How deep compound commands may nest. Deeper text counts as unparsed.
 const MAX_NESTING: usize = 64;
+/// Braces in strings count too, so this is generous.
+const MAX_OPEN_BRACES: usize = 512;
 /// How deep substitutions that the parser mishandles are parsed again.
 const MAX_REPARSE: usize = 6;
 
@@ -84,6 +86,12 @@ impl Lowering<'_> {
     }
 
     fn script(mut self) -> Parsed {
+        if !is_tractable(self.source) {
+            let mut block = Block::new();
+            self.fail(0);
+            self.lines(0..self.source.len(), &mut block);
+            return Parsed { block, error: self.error };
+        }
         let mut result = run_parser(self.source, ShellDialect::Bash);
         // The parser takes the brace after `find`'s `\{` as the end of a group.
         if result.is_err() && self.source.contains(" \\{}") {
@@ -137,7 +145,7 @@ impl Lowering<'_> {
         }
         let origin = Origin::At(self.place(offset + line.len() - line.trim_start().len()));
         let mut attempt = |text: &str| {
-            let result = run_parser(text, ShellDialect::Bash);
+            let result = is_tractable(text).then(|| run_parser(text, ShellDialect::Bash))?;
             result.is_ok().then(|| self.nested(text, origin).block(&result.file.body))
         };
         attempt(line).unwrap_or_else(|| {
@@ -149,6 +157,33 @@ impl Lowering<'_> {
 fn run_parser(text: &str, dialect: ShellDialect) -> ParseResult {
     let fuel = 1000 + 8 * text.len();
     Parser::with_limits_and_profile(text, MAX_NESTING, fuel, ShellProfile::native(dialect)).parse()
+}
+
+/// Whether the parser can be given `text`. Its own limits miss two cases: it is quadratic in
+/// unclosed braces, and recurses without bound on prefixes such as `time time ...` and `f() f() ...`.
+fn is_tractable(text: &str) -> bool {
+    let (mut braces, mut prefixes) = (0_usize, 0);
+    for word in text.as_bytes().split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()) {
+        for byte in word {
+            match byte {
+                b'{' => braces += 1,
+                b'}' => braces = braces.saturating_sub(1),
+                _ => continue,
+            }
+            if braces > MAX_OPEN_BRACES {
+                return false;
+            }
+        }
+        match word {
+            b"time" | b"coproc" | [.., b'(', b')'] => prefixes += 1,
+            b"!" | b"-p" => {}
+            _ => prefixes = 0,
+        }
+        if prefixes > MAX_NESTING {
+            return false;
+        }
+    }
+    true
 }
 
 fn without_keywords(mut piece: &str) -> &str {

@@ -60,7 +60,9 @@ proptest! {
 
     #[test]
     fn honest_lines_stay_honest_together(lines in prop::collection::vec(select(honest()), 2..6)) {
-        let wrap = |(_, line): &(&str, String)| format!("sh -c {}\n", quoted(line));
+        // Inside `sh -c` the commands share one place, so no use of a token is excused.
+prop_assume!(!lines.iter().any(|(_, line)| line.contains("*forge*")));
+let wrap = |(_, line): &(&str, String)| format!("sh -c {}\n", quoted(line));
         let script: String = lines.iter().map(wrap).collect();
         let report = inspect(&script);
         prop_assert!(matches!(verdict(&report), "pass" | "warn"), "{:?} in\n{script}", ids(&report));
