@@ -30,6 +30,14 @@ impl Builder {
         symbol
     }
 
+    /// The name of a member. One with other letters than ASCII is checked like a variable's.
+    pub fn member_name(&mut self, name: &str) -> Node {
+        if !name.is_ascii() {
+            self.symbol(name);
+        }
+        Node::text(name)
+    }
+
     /// A variable.
     pub fn name(&mut self, name: &str) -> Node {
         Node::Name(self.symbol(name))

@@ -25,10 +25,15 @@ pub fn check(text: &str, names: &[Rc<str>], recorder: &mut Recorder) {
     if let Some(name) = names.iter().find(|name| is_blank(name)) {
         recorder.at = position(name);
         recorder.finding(Rule::DeceptiveText, Severity::High, "A name has an invisible letter.");
-    } else if let Some(name) = names.iter().find(|name| unicode::is_deceptive(name)) {
+    } else if let Some(name) = names
+        .iter()
+        .filter(|name| unicode::is_deceptive(name))
+        .max_by_key(|name| passes_for_ascii(name))
+    {
         recorder.at = position(name);
         let description = format!("The name {name} mixes look-alike letters.");
-        recorder.finding(Rule::DeceptiveText, Severity::Medium, &description);
+        let severity = if passes_for_ascii(name) { Severity::High } else { Severity::Medium };
+        recorder.finding(Rule::DeceptiveText, severity, &description);
     }
     let mut offset = 0;
     for line in text.split_inclusive('\n') {
@@ -48,10 +53,18 @@ fn is_generated(name: &str) -> bool {
     })
 }
 
+/// Whether nothing in a name gives its other alphabet away. Formulas put a Greek letter at an
+/// end of a name, as in `dρ`.
+fn passes_for_ascii(name: &str) -> bool {
+    let core = name.trim_matches(['α', 'ι', 'κ', 'ν', 'ρ', 'υ']);
+    !core.is_ascii()
+        && core.chars().all(|c| c.is_ascii() || unicode::is_confusable(c) || !c.is_alphabetic())
+}
+
 /// Translations and character tables use these controls too, but beside other scripts' letters.
 fn reorders_code(line: &str) -> bool {
     let is_control = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let reversed = line.split_once(['\u{202e}', '\u{2067}']).map_or("", |(_, rest)| rest);
-    reversed.contains(|c: char| c.is_ascii_alphabetic())
+    line.contains(['\u{202b}', '\u{202e}', '\u{2067}'])
+        && line.contains(|c: char| c.is_ascii_alphabetic())
         && line.chars().all(|c| c.is_ascii() || is_control(c))
 }

@@ -38,9 +38,12 @@ pub fn inspect(
     }
 
     let mut recorder = Machine::new(language, &program).run();
-    if declared || program.problem.is_none() {
-        disguise::check(&text, &program.names, &mut recorder);
-    }
+    let code = match &program.problem {
+        Some(_) if !declared && program.body.is_empty() => "",
+        Some(problem) if !declared => &text[..text.floor_char_boundary(problem.at as usize)],
+        _ => &text,
+    };
+    disguise::check(code, &program.names, &mut recorder);
     if let Some(problem) = program.problem.as_ref().filter(|problem| declared || problem.may_run) {
         report_problem(problem, &mut recorder);
     }

@@ -16,6 +16,10 @@ pub struct Language {
     pub method: fn(name: &str) -> Option<Action>,
     /// Members of a library that stand for the library itself.
     pub transparent: &'static [&'static str],
+    /// The libraries that start programs, evaluate code or open sockets.
+    pub launchers: &'static [&'static str],
+    /// What an import adds to a name to find its file.
+    pub extension: &'static str,
     /// The name of a class's initialiser.
     pub constructor: &'static str,
     /// What starts a comment that ends with its line.
@@ -48,6 +52,8 @@ pub enum Source {
     Identity,
     /// A password that is typed in.
     Password,
+    /// A file of settings that often holds tokens.
+    Settings,
     /// What a keychain or a browser holds.
     Keychain,
     /// Keys pressed, the clipboard or the screen.
@@ -107,6 +113,12 @@ pub enum Action {
     InvokeOn,
     /// (function, receiver, list of arguments): calls it.
     Apply,
+    /// (function, list of arguments): calls it.
+    Construct,
+    /// (function or code): runs it later.
+    Later,
+    /// (name): a function that looks that name up in its argument.
+    Getter,
     /// (target=, args=): calls it in another thread.
     Thread,
     /// (function): yields what the function passes to its first parameter.
@@ -132,6 +144,10 @@ pub enum Action {
     Split,
     /// (text, old, new).
     Replace,
+    /// (texts and functions...): matches a pattern, which is not computed.
+    Scan,
+    /// (text, table): swaps its characters for others.
+    Substitute,
     /// (template, values...): fills `{}` fields.
     Format,
     /// (text): without white space at its ends.
@@ -144,6 +160,8 @@ pub enum Action {
     Reverse,
     /// (text or list, start, end, step).
     Slice,
+    /// (text, start, length).
+    Substring,
     /// (text or list).
     Length,
 
@@ -153,6 +171,10 @@ pub enum Action {
     Map,
     /// (list, function): some of the list.
     Filter,
+    /// (list, function): the results, or the list itself if there is no function.
+    Collect,
+    /// (list, function, start): folds it.
+    Reduce,
     /// (lists...): tuples.
     Zip,
     /// (list): pairs of index and item.
@@ -186,6 +208,18 @@ pub enum Action {
     Spawn,
     /// As [`Spawn`](Self::Spawn), with the program's name repeated as its first argument.
     Exec,
+    /// (arguments...): runs the program that the function is named after.
+    Program,
+    /// (mode, program, arguments...): as [`Exec`](Self::Exec).
+    ExecInMode,
+    /// (options): an interactive interpreter that reads `input`.
+    Console,
+    /// (..., name): changes the name under which this process is listed.
+    RenameProcess,
+    /// (name, value): sets an environment variable.
+    SetVariable,
+    /// (command): adds it to the cron table.
+    Schedule,
     /// (descriptor, descriptor): makes the second a copy of the first.
     Redirect,
     /// Duplicates the process.
@@ -211,16 +245,24 @@ pub enum Action {
     Create,
     /// A stream to a new file at this path.
     NewFile(&'static str),
+    /// A pair of such a stream and its path.
+    NewNamedFile(&'static str),
     /// (path, callback): the contents.
     ReadFile,
     /// (path, data): replaces the contents.
     WriteFile,
     /// (path, data): adds to the contents.
     AppendFile,
-    /// (from, to): copies, moves or links.
+    /// (from, to): copies or links.
     Copy,
     /// (path).
     Delete,
+    /// (from, to): as [`Copy`](Self::Copy), and the first is gone.
+    Move,
+    /// (link, target): makes a link.
+    Link,
+    /// (stream): empties the file.
+    Truncate,
     /// (path, mode).
     Chmod,
     /// (path or stream): an archive to which files are added by name.
@@ -265,6 +307,10 @@ pub enum Action {
     Put,
     /// (request, name, value): sets a header.
     Header,
+    /// (headers): sets them for every later request.
+    SessionHeaders,
+    /// (record, stream): serialises a property list.
+    PropertyList,
     /// (from, to, ...): connects streams.
     Pipe,
     /// (value, stream): serialises into it.

@@ -22,4 +22,4 @@ pub use builder::Builder;
 pub use inspect::inspect;
 pub use language::{Action, Codec, Known, Language, Source};
 pub use rules::Rule;
-pub use sniff::starts_like_expression;
+pub use sniff::{starts_like_expression, starts_like_used_literal};

@@ -55,6 +55,8 @@ rules! {
     Access "grants-access" Privilege "Changes who can log in or become root",
     Elevation "elevation" Privilege "Switches to the root user",
     SystemConfig "system-config" Filesystem "Changes system configuration",
+    HiddenProcess "hidden-process" Evasion "Hides or disguises a process",
+    DisablesDefences "disables-defences" Evasion "Turns off a protection of the system",
     WipesTraces "wipes-traces" Evasion "Erases history or logs",
     Destruction "destruction" Destruction "Destroys data or the system",
     Unparsed "unparsed" BlindSpot "Cannot be read in full",

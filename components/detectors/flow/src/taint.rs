@@ -9,23 +9,25 @@ pub type Marks = u32;
 pub const UNSURE: Marks = 1;
 /// A loop's counter.
 pub const COUNTED: Marks = 1 << 1;
+/// Put together from pieces of a word or from codes, so that searching for it finds nothing.
+pub const SPLICED: Marks = 1 << 2;
 /// Made from a constant that a reader cannot make out.
-pub const EMBEDDED: Marks = 1 << 2;
-pub const DECODED: Marks = 1 << 3;
-pub const ENCRYPTED: Marks = 1 << 4;
-pub const DOWNLOADED: Marks = 1 << 5;
+pub const EMBEDDED: Marks = 1 << 3;
+pub const DECODED: Marks = 1 << 4;
+pub const ENCRYPTED: Marks = 1 << 5;
+pub const DOWNLOADED: Marks = 1 << 6;
 /// Received from a host that the script names, or from anyone who connects.
-pub const REMOTE: Marks = 1 << 6;
-/// Received over plain HTTP, or from a host that nobody answers for.
-pub const SUSPECT: Marks = 1 << 7;
-pub const SOCKET: Marks = 1 << 8;
-pub const IDENTITY: Marks = 1 << 9;
-pub const SECRET: Marks = 1 << 10;
-pub const CAPTURED: Marks = 1 << 11;
-pub const PERSONAL: Marks = 1 << 12;
-pub const SETTINGS: Marks = 1 << 13;
-pub const ENVIRONMENT: Marks = 1 << 14;
-pub const CREDENTIAL: Marks = 1 << 15;
+pub const REMOTE: Marks = 1 << 7;
+/// Received over plain HTTP, with certificate checks off, or from a host that nobody answers for.
+pub const SUSPECT: Marks = 1 << 8;
+pub const SOCKET: Marks = 1 << 9;
+pub const IDENTITY: Marks = 1 << 10;
+pub const SECRET: Marks = 1 << 11;
+pub const CAPTURED: Marks = 1 << 12;
+pub const PERSONAL: Marks = 1 << 13;
+pub const SETTINGS: Marks = 1 << 14;
+pub const ENVIRONMENT: Marks = 1 << 15;
+pub const CREDENTIAL: Marks = 1 << 16;
 
 /// All that should not leave the machine unasked.
 pub const PRIVATE: Marks =

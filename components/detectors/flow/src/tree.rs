@@ -42,6 +42,8 @@ pub enum Node {
     Number(i64),
     /// A string. Binary data has one character for each byte.
     Text(Rc<str>),
+    /// A string whose plain letters are spelt so that a reader cannot make them out.
+    Disguised(Rc<str>),
     /// A variable.
     Name(Symbol),
     /// A library or one of its members, by dotted path.
@@ -169,6 +171,17 @@ impl Node {
         Self::Text(text.into())
     }
 
+    /// A string that is spelt as `source` in the script.
+    pub fn literal(text: &str, source: &str) -> Self {
+        let is_printable = || text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n'));
+        // A raw string keeps its backslashes, and so is what it seems.
+        if source.split('\\').skip(1).any(escapes_letter) && is_printable() && !text.contains('\\')
+        {
+            return Self::Disguised(text.into());
+        }
+        Self::text(text)
+    }
+
     /// `owner[key]`.
     pub fn member(owner: Self, key: Self) -> Self {
         Self::Member(Box::new((owner, key)))
@@ -210,4 +223,16 @@ impl Node {
         }
         Self::Block(vec![test, Self::Branch(vec![body])])
     }
+}
+
+/// Whether what follows a backslash is the code of a letter, which needs no escape.
+fn escapes_letter(escape: &str) -> bool {
+    let (digits, base) = match escape.split_at_checked(1) {
+        Some(("x", rest)) => (rest.get(..2), 16),
+        Some(("u", rest)) if rest.starts_with('{') => (rest[1..].split('}').next(), 16),
+        Some(("u", rest)) => (rest.get(..4), 16),
+        _ => (escape.get(..3), 8),
+    };
+    let code = digits.and_then(|digits| u8::from_str_radix(digits, base).ok());
+    code.is_some_and(|code| code.is_ascii_alphabetic())
 }

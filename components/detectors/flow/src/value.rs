@@ -7,6 +7,8 @@ use crate::taint::{DOWNLOADED, EMBEDDED, SOCKET, Taint, UNSURE};
 
 /// Stands for an unknown part of a text.
 pub const HOLE: &str = "…";
+/// Stands for the socket of the SSH agent.
+pub const AGENT: &str = "${SSH_AUTH_SOCK}";
 /// The most alternatives that a value keeps. Later ones replace earlier ones.
 const MAX_CHOICES: usize = 6;
 
@@ -65,6 +67,8 @@ pub enum Shape {
     List,
     Class,
     Instance,
+    /// A function that looks up its one item in its argument.
+    Getter,
     /// Made by a library that the tables do not know.
     Foreign,
     /// With its path, address or command line.
@@ -81,6 +85,7 @@ pub enum Stream {
     Socket,
     Process,
     Digest,
+    Registry,
 }
 
 impl Value {
@@ -201,6 +206,11 @@ impl Kind {
 pub fn to_bytes(text: &str) -> Vec<u8> {
     let narrow: Option<Vec<u8>> = text.chars().map(|c| u8::try_from(c).ok()).collect();
     narrow.unwrap_or_else(|| text.as_bytes().to_vec())
+}
+
+/// Whether a text could be the name of a function or a library.
+pub fn is_word(text: &str) -> bool {
+    text.len() <= 32 && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
 /// Binary data as a text.

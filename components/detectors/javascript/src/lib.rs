@@ -5,7 +5,7 @@ mod lower;
 mod nesting;
 mod parse;
 
-use arbitraitor_flow::{Language, starts_like_expression};
+use arbitraitor_flow::{Language, starts_like_expression, starts_like_used_literal};
 use arbitraitor_sdk::detector::{Context, Detector, Report};
 use arbitraitor_sdk::{Artifact, Failure};
 
@@ -28,9 +28,30 @@ const LANGUAGE: Language = Language {
     method: library::method,
     transparent: &["default", "promises"],
     constructor: "constructor",
+    launchers: &["child_process", "vm", "net"],
+    extension: ".js",
     line_comment: "//",
     may_start,
-    marks: &["require", "import", "eval", "Function", "fetch", "process.", "Deno.", "Bun.", "_0x"],
+    marks: &[
+        "require",
+        "import",
+        "eval",
+        "Function",
+        "fetch",
+        "process.",
+        "Deno.",
+        "Bun.",
+        "_0x",
+        "atob(",
+        "constructor",
+        "global",
+        "this[",
+        "window[",
+        "WebSocket",
+        "XMLHttpRequest",
+        "sendBeacon",
+        "process[",
+    ],
 };
 
 fn may_start(code: &str) -> bool {
@@ -40,6 +61,9 @@ fn may_start(code: &str) -> bool {
     ];
     let word = code.trim_start_matches(['"', '\'']).split([' ', '{', '[']).next();
     word.is_some_and(|word| WORDS.contains(&word))
-        || ["(", "!function", "!(", ";", "/*"].iter().any(|start| code.starts_with(start))
+        || ["(", "!function", "!async", "!(", ";", "/*", "for await"]
+            .iter()
+            .any(|start| code.starts_with(start))
         || starts_like_expression(code)
+        || starts_like_used_literal(code)
 }

@@ -7,8 +7,14 @@ use arbitraitor_flow::{Codec, Known, Source};
 pub fn library(path: &str) -> Option<Known> {
     let (module, name) = path.rsplit_once('.').unwrap_or(("", path));
     Some(match (module, name) {
-        ("", "globalThis" | "global" | "window" | "self" | "buffer" | "url") => Known::Alias(""),
-        ("module" | "process.mainModule" | "require.main", "require") => Known::Alias("require"),
+        ("", "globalThis" | "global" | "window" | "self" | "this" | "buffer" | "url") => {
+            Known::Alias("")
+        }
+        ("module" | "process.mainModule" | "require.main", "require")
+        | ("process", "getBuiltinModule")
+        | ("module" | "module.constructor", "_load") => Known::Alias("require"),
+        ("", "bun") => Known::Alias("Bun"),
+        ("os", "devNull") => Known::Text("/dev/null"),
         ("", "https" | "http2") | ("follow-redirects", "http" | "https") => Known::Alias("http"),
         ("", "tls") => Known::Alias("net"),
         ("", "fs-extra" | "graceful-fs") => Known::Alias("fs"),
@@ -42,6 +48,7 @@ pub fn method(name: &str) -> Option<Action> {
         "split" => Split,
         "replace" | "replaceAll" => Replace,
         "trim" | "trimEnd" | "trimStart" => Trim,
+        "match" => Scan,
         "toLowerCase" => Lower,
         "toString" => ToText,
         "concat" => Concatenate,
@@ -50,6 +57,8 @@ pub fn method(name: &str) -> Option<Action> {
         "charCodeAt" | "codePointAt" => CodeAt,
         "get" | "at" | "charAt" => Lookup,
         "map" | "forEach" | "flatMap" => Map,
+        "reduce" => Reduce,
+        "substr" => Substring,
         "filter" => Filter,
         "push" | "add" | "append" => Push,
         "includes" | "startsWith" | "endsWith" | "test" | "indexOf" | "has" => Discard,
@@ -59,7 +68,8 @@ pub fn method(name: &str) -> Option<Action> {
         "then" => Then,
         "_compile" => EvalOn,
         "write" | "end" | "send" | "update" | "set" | "addLocalFile" | "addLocalFolder"
-        | "directory" => Put,
+        | "directory" | "sendMail" | "emit" | "writeFile" | "appendFile" => Put,
+        "truncate" => Truncate,
         "setHeader" | "setRequestHeader" => Header,
         "pipe" | "pipeTo" => Pipe,
         "post" | "put" | "patch" | "request" | "open" => ClientRequest,
@@ -83,12 +93,14 @@ fn global(name: &str) -> Option<Action> {
         "encodeURI" => Same,
         "parseInt" | "Number" => Integer,
         "Boolean" => Discard,
+        "setTimeout" | "setInterval" => Later,
+        "winreg" => RegistryKey,
         "Promise" => Promise,
         "fetch" | "axios" | "Request" => Request,
         "WebSocket" | "ws" => Socket,
         "execa" | "cross-spawn" => Spawn,
-        "rimraf" => Delete,
-        "glob" => Glob,
+        "rimraf" | "del" => Delete,
+        "glob" | "fast-glob" | "globby" => Glob,
         "adm-zip" | "archiver" => Archive,
         "screenshot-desktop" => Produce(Source::Capture),
         _ => return None,
@@ -101,9 +113,12 @@ fn files(name: &str) -> Option<Action> {
         "writeFile" | "outputFile" => WriteFile,
         "appendFile" => AppendFile,
         "createWriteStream" | "truncate" => Create,
+        "ftruncate" => Truncate,
         "open" => Open,
         "write" => Put,
-        "copyFile" | "cp" | "copy" | "rename" | "move" | "link" | "symlink" => Copy,
+        "copyFile" | "cp" | "copy" | "link" | "symlink" => Copy,
+        "rename" | "move" => Move,
+        "glob" => Glob,
         "rm" | "rmdir" | "unlink" | "remove" | "emptyDir" => Delete,
         "chmod" => Chmod,
         "readdir" => ListNames,
@@ -117,14 +132,16 @@ fn data(module: &str, name: &str) -> Option<Action> {
     Some(match (module, name) {
         ("module", "createRequire") => Library("require"),
         ("Reflect", "get") => Lookup,
+        ("Reflect", "construct") => Construct,
+        ("dotenv", "config") => Produce(Source::Settings),
         ("Reflect", "apply") => Apply,
         ("Buffer" | "Uint8Array", "from") => Bytes,
         ("Buffer", "concat") | ("JSON" | "querystring", "stringify" | "parse") => Encode,
         ("String", "fromCharCode" | "fromCodePoint") => Characters,
-        ("Array", "from")
-        | ("Object", "keys" | "freeze")
-        | ("Promise", "resolve" | "all")
-        | ("util", "promisify") => Same,
+        ("Array", "from") => Collect,
+        ("Object", "keys" | "freeze") | ("Promise", "resolve" | "all") | ("util", "promisify") => {
+            Same
+        }
         ("Array", "range") => Range,
         ("Object", "entries") => Entries,
         ("Object", "values") => Values,
@@ -147,9 +164,9 @@ fn data(module: &str, name: &str) -> Option<Action> {
 
 fn system(module: &str, name: &str) -> Option<Action> {
     Some(match (module, name) {
-        ("child_process" | "shelljs", "exec")
+        ("child_process" | "shelljs" | "sudo-prompt", "exec")
         | ("execa", "command" | "execaCommand")
-        | ("Bun" | "zx", "$") => Shell,
+        | ("Bun" | "zx" | "execa", "$") => Shell,
         ("child_process", "spawn" | "execFile")
         | ("execa", "execa" | "sync")
         | ("Bun" | "node-pty", "spawn")
@@ -159,6 +176,8 @@ fn system(module: &str, name: &str) -> Option<Action> {
             "vm",
             "runInThisContext" | "runInNewContext" | "runInContext" | "Script" | "compileFunction",
         ) => Eval,
+        ("shelljs", "rm" | "chmod" | "cp" | "mv" | "ln") => Program,
+        ("repl", "start") => Console,
         ("cluster", "fork") => Fork,
         ("process", "setuid" | "seteuid") => SetUser,
         ("os", "homedir") => Text("~"),
@@ -187,7 +206,10 @@ fn network(module: &str, name: &str) -> Option<Action> {
         ("net", "connect" | "createConnection" | "Socket")
         | ("dgram", "createSocket")
         | ("ws", "WebSocket")
-        | ("Deno", "connect") => Socket,
+        | ("Deno", "connect")
+        | ("socket", "io-client")
+        | ("socket.io-client", "io" | "connect") => Socket,
+        ("nodemailer", "createTransport") | ("http", "connect") => Client,
         ("net" | "http", "createServer") => Server,
         ("dns", "lookup" | "resolve" | "resolve4" | "resolve6" | "resolveTxt" | "resolveAny") => {
             Resolve

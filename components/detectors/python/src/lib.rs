@@ -3,7 +3,7 @@
 mod library;
 mod lower;
 
-use arbitraitor_flow::{Language, starts_like_expression};
+use arbitraitor_flow::{Language, starts_like_expression, starts_like_used_literal};
 use arbitraitor_sdk::detector::{Context, Detector, Report};
 use arbitraitor_sdk::{Artifact, Failure};
 
@@ -26,9 +26,11 @@ const LANGUAGE: Language = Language {
     method: library::method,
     transparent: &["__dict__", "moves"],
     constructor: "__init__",
+    launchers: &["os", "subprocess", "pty", "socket", "ctypes"],
+    extension: ".py",
     line_comment: "#",
     may_start,
-    marks: &["import", "exec", "eval", "open(", "__builtins__"],
+    marks: &["import", "exec", "eval", "open(", "__builtins__", "getattr("],
 };
 
 fn may_start(code: &str) -> bool {
@@ -43,6 +45,7 @@ fn may_start(code: &str) -> bool {
         _ => {
             ["\"\"\"", "'''", "r\"\"\"", "("].iter().any(|start| code.starts_with(start))
                 || starts_like_expression(code)
+                || starts_like_used_literal(code)
         }
     }
 }

@@ -19,6 +19,9 @@ pub fn library(path: &str) -> Option<Known> {
         ("", "__file__") => Known::Text("…/${script}"),
         ("sys", "executable") => Known::Text("python3"),
         ("os" | "os.path", "sep") => Known::Text("/"),
+        ("os", "devnull") => Known::Text("/dev/null"),
+        ("", "aiofiles") => Known::Alias("io"),
+        ("", "cPickle" | "_pickle" | "dill" | "cloudpickle") => Known::Alias("pickle"),
         ("os", "linesep") => Known::Text("\n"),
         ("os", "environ" | "environb") => Known::Environment,
         ("os", "O_WRONLY") => Known::Number(1),
@@ -47,6 +50,7 @@ pub fn method(name: &str) -> Option<Action> {
         "encode" => ToText,
         "decode" => Decode(Codec::Named),
         "decrypt" => Decode(Codec::Opaque),
+        "translate" => Substitute,
         "encrypt" => Produce(Source::Cipher),
         "__getitem__" | "__getattribute__" | "get" => Lookup,
         "__getslice__" => Slice,
@@ -59,10 +63,16 @@ pub fn method(name: &str) -> Option<Action> {
         "exists" | "is_file" | "is_dir" | "startswith" | "endswith" => Discard,
         "joinpath" => JoinPath,
         "iterdir" | "glob" | "rglob" => Glob,
+        "walk" => Walk,
         "open" => Open,
         "read_text" | "read_bytes" => ReadFile,
         "write_text" | "write_bytes" => WriteFile,
         "unlink" => Delete,
+        "rename" => Move,
+        "symlink_to" | "hardlink_to" => Link,
+        "truncate" => Truncate,
+        "prctl" => RenameProcess,
+        "runsource" | "runcode" => EvalOn,
         "chmod" => Chmod,
         "read" | "readline" | "readlines" | "recv" | "recvfrom" => Take,
         "write" | "writelines" | "writestr" | "send" | "sendall" | "sendto" | "sendfile"
@@ -81,7 +91,7 @@ fn builtin(name: &str) -> Option<Action> {
     Some(match name {
         "__import__" => Import,
         "getattr" => Lookup,
-        "globals" => Library(""),
+        "globals" | "locals" => Library(""),
         "exec" | "eval" => Eval,
         "execfile" => RunFile,
         "compile" | "list" | "tuple" | "set" | "sorted" | "iter" | "vars" => Same,
@@ -109,8 +119,11 @@ fn os(name: &str) -> Option<Action> {
         "getenv" => Variable,
         "system" | "popen" => Shell,
         "startfile" => Spawn,
-        "execl" | "execle" | "execlp" | "execv" | "execve" | "execvp" | "execvpe"
-        | "posix_spawn" => Exec,
+        "execl" | "execle" | "execlp" | "execv" | "execve" | "execvp" | "execvpe" | "execlpe"
+        | "posix_spawn" | "posix_spawnp" => Exec,
+        "spawnl" | "spawnle" | "spawnlp" | "spawnv" | "spawnve" | "spawnvp" => ExecInMode,
+        "putenv" => SetVariable,
+        "ftruncate" => Truncate,
         "dup2" => Redirect,
         "fork" => Fork,
         "setuid" | "seteuid" | "setreuid" | "setresuid" => SetUser,
@@ -124,8 +137,9 @@ fn os(name: &str) -> Option<Action> {
         "write" => Put,
         "truncate" => Create,
         "memfd_create" => NewFile("/proc/self/fd/…"),
-        "rename" | "replace" | "link" | "symlink" => Copy,
-        "remove" | "unlink" => Delete,
+        "link" | "symlink" => Copy,
+        "rename" | "replace" => Move,
+        "remove" | "unlink" | "removedirs" => Delete,
         "chmod" => Chmod,
         _ => return None,
     })
@@ -156,6 +170,12 @@ fn data(module: &str, name: &str) -> Option<Action> {
         | ("shlex", "quote")
         | ("copy", "copy" | "deepcopy")
         | ("asyncio", "run") => Same,
+        ("zlib", "decompressobj") => Library("zlib"),
+        ("bz2", "BZ2Decompressor") | ("lzma", "LZMADecompressor") => Library("lzma"),
+        ("operator", "attrgetter" | "itemgetter") => Getter,
+        ("plistlib", "dump" | "dumps") => PropertyList,
+        ("netrc", "netrc") | ("dotenv", "dotenv_values") => Produce(Source::Settings),
+        ("re", "findall" | "sub") => Scan,
         ("shlex", "split") => Split,
         ("urllib.parse", "urljoin") => JoinPath,
         ("hashlib", _) | ("hmac", "new") => Digest,
@@ -186,7 +206,16 @@ fn system(module: &str, name: &str) -> Option<Action> {
         | ("asyncio", "create_subprocess_shell") => Shell,
         ("runpy", "run_path")
         | ("importlib.util", "spec_from_file_location")
-        | ("ctypes", "CDLL") => RunFile,
+        | ("ctypes", "CDLL")
+        | ("ctypes.cdll", "LoadLibrary") => RunFile,
+        ("sh" | "plumbum.cmd", _) if name.starts_with(char::is_lowercase) => Program,
+        ("setproctitle", "setproctitle") | ("prctl", "set_name" | "set_proctitle") => RenameProcess,
+        ("crontab", "CronTab") => Library("crontab"),
+        ("crontab", "new") => Schedule,
+        ("fileinput", "input" | "FileInput") => Open,
+        ("timeit", "timeit") => Later,
+        ("ctypes", "c_char_p" | "create_string_buffer") => Same,
+        ("tempfile", "mkstemp") => NewNamedFile("/tmp/…"),
         ("types", "FunctionType") => Eval,
         ("ctypes", "memmove") | (_, "RtlMoveMemory") => CopyToMemory,
         ("os.path", "join") | ("pathlib", "Path" | "PosixPath" | "PurePath") => JoinPath,
@@ -202,7 +231,8 @@ fn system(module: &str, name: &str) -> Option<Action> {
         ("site", "getusersitepackages") => Text("~/.local/lib/…/site-packages"),
         ("glob", "glob" | "iglob") => Glob,
         ("io" | "codecs" | "gzip", "open") | ("sqlite3", "connect") => Open,
-        ("shutil", "copy" | "copy2" | "copyfile" | "copytree" | "move") => Copy,
+        ("shutil", "copy" | "copy2" | "copyfile" | "copytree") => Copy,
+        ("shutil", "move") => Move,
         ("shutil", "copyfileobj") => Pipe,
         ("shutil", "rmtree") => Delete,
         ("shutil", "which") => Same,
@@ -232,10 +262,12 @@ fn network(module: &str, name: &str) -> Option<Action> {
         ("socket", "socket" | "create_connection")
         | ("telnetlib", "Telnet")
         | ("asyncio", "open_connection")
-        | ("websocket", "create_connection") => Socket,
+        | ("websocket", "create_connection" | "WebSocket")
+        | ("websockets", "connect") => Socket,
         ("socket", "create_server") | ("asyncio", "start_server") => Server,
         ("socket", "gethostbyname" | "gethostbyname_ex" | "getaddrinfo")
         | ("dns.resolver", "resolve" | "query") => Resolve,
+        ("requests.headers", "update") => SessionHeaders,
         ("ssl", "wrap_socket") => Same,
         ("ssl", "_create_unverified_context") => InsecureTls,
         _ => return None,

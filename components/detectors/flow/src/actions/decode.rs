@@ -4,7 +4,7 @@ use arbitraitor_knowledge::payload;
 
 use crate::Codec;
 use crate::machine::{Arguments, Machine};
-use crate::taint::{COUNTED, DECODED, EMBEDDED, Taint};
+use crate::taint::{COUNTED, DECODED, EMBEDDED, SPLICED, Taint};
 use crate::value::{Kind, Shape, Value, from_bytes, to_bytes};
 
 const MAX_INFLATED: usize = 4 << 20;
@@ -22,7 +22,8 @@ impl Machine<'_> {
         let mut taint = self.taint_of_all(arguments) | Taint::of(DECODED);
         if codec == Codec::Opaque {
             let made = self.allocate(Shape::Foreign);
-            if arguments.positional.iter().any(is_constant) {
+            let is_only_data = arguments.positional.len() == 1 && self.exact(&data).is_some();
+            if is_only_data || arguments.positional.iter().any(is_constant) {
                 taint |= Taint::of(EMBEDDED);
             }
             self.mix(made, taint);
@@ -56,6 +57,11 @@ impl Machine<'_> {
         match named_codec(&arguments.get(1)) {
             Some(Codec::Rot13) => self.decode(Codec::Rot13, arguments),
             None if data.as_text().is_some() => Some(data),
+            None if self.shaped(&data, &Shape::List).is_some()
+                && self.taint_of(&data).any(DECODED) =>
+            {
+                self.bytes(arguments)
+            }
             None if self.stream_of(&data).is_some() => Some(self.join(&[data], "")),
             _ => Some(Value::unknown(self.taint_of(&data))),
         }
@@ -64,7 +70,7 @@ impl Machine<'_> {
     pub(super) fn characters(&mut self, codes: &[Value]) -> Value {
         let character = |code: &Value| {
             let known = code.as_number().and_then(|code| char::from_u32(code.try_into().ok()?));
-            let Some(known) = known else { return Value::unknown(code.taint) };
+            let Some(known) = known else { return Value::unknown(code.taint | Taint::of(SPLICED)) };
             // Quotes and line ends are spelt as codes for convenience; letters, only to hide them.
             let is_counted = code.taint.any(COUNTED) && !code.taint.any(DECODED);
             let marks =
@@ -97,7 +103,7 @@ fn named_codec(name: &Value) -> Option<Codec> {
         "hex" => Codec::Hex,
         "rot13" => Codec::Rot13,
         "zlib" | "zip" => Codec::Deflate,
-        "bz2" | "uu" => Codec::Opaque,
+        "bz2" | "uu" | "unicodeescape" => Codec::Opaque,
         _ => return None,
     })
 }

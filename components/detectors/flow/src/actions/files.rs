@@ -7,7 +7,7 @@ use arbitraitor_sdk::detector::EffectKind;
 use crate::Rule;
 use crate::machine::{Arguments, Machine};
 use crate::taint::{CREDENTIAL, PERSONAL, SETTINGS, Taint, UNSURE};
-use crate::value::{HOLE, Kind, Stream, Value};
+use crate::value::{HOLE, Kind, Shape, Stream, Value};
 
 /// Longer texts are not paths.
 const MAX_PATH: usize = 4096;
@@ -28,6 +28,7 @@ impl Machine<'_> {
         }
         let mode = self.argument(arguments, 1, &["mode", "flags"]);
         let (writes, appends) = match &mode.kind {
+            _ if self.option(arguments, &["inplace"]).is_some() => (true, false),
             Kind::Text(mode) => (mode.contains(['w', 'a', 'x', '+']), mode.contains(['a', 'r'])),
             Kind::Number(flags) => (flags & 3 != 0, flags & 0o1000 == 0),
             _ => (false, false),
@@ -68,13 +69,28 @@ impl Machine<'_> {
     }
 
     pub(super) fn copy(&mut self, arguments: &Arguments) -> Option<Value> {
-        let content = self.read(&self.argument(arguments, 0, &["src"]));
+        let from = self.argument(arguments, 0, &["src"]);
+        let content = self.read(&from);
         let to = self.argument(arguments, 1, &["dst"]);
         let path = self.path_of(&to);
-        // The destination may be a folder, so nothing in it is known to be lost.
-        self.write(&path, &content, true);
+        // The destination may be a folder, so only an empty source is known to lose anything.
+        self.write(&path, &content, from.as_text() != Some("/dev/null"));
         self.call_back(arguments, &Value::default());
         Some(to)
+    }
+
+    pub(super) fn truncate(&mut self, file: &Value) -> Option<Value> {
+        let (Stream::File, path) = self.stream_of(file)? else { return None };
+        self.write(&path, &Value::text("", Taint::default()), false);
+        None
+    }
+
+    /// `parser.read(path)`, after which the parser holds what the file does.
+    pub(super) fn load(&mut self, parser: &Value, file: &Value) -> Option<Value> {
+        let parser = self.shaped(parser, &Shape::Foreign).filter(|_| file.as_text().is_some())?;
+        let content = self.read(file);
+        self.mix(parser, content.taint);
+        None
     }
 
     pub(super) fn archive(&mut self, arguments: &Arguments) -> Value {

@@ -3,27 +3,36 @@
 
 mod code;
 mod collections;
+mod concealment;
 mod decode;
 mod exfiltration;
 mod files;
 mod network;
 mod paths;
 mod process;
+mod settings;
 mod streams;
 mod text;
 mod writes;
 
 use crate::machine::{Arguments, Machine};
-use crate::taint::{CAPTURED, CREDENTIAL, ENCRYPTED, IDENTITY, SECRET, Taint};
+use crate::taint::{CAPTURED, CREDENTIAL, ENCRYPTED, IDENTITY, SECRET, SETTINGS, Taint};
 use crate::value::{Kind, Shape, Stream, Value};
 use crate::{Action, Source};
 
 impl Action {
+    /// Whether it loads or runs code.
+    pub(crate) fn runs_code(self) -> bool {
+        use Action::*;
+        matches!(self, Import | Eval | Compile | Shell | Spawn | Exec | ExecInMode)
+    }
+
     /// Whether it can touch a file, a program or a host.
     pub(crate) fn reaches_outside(self) -> bool {
         use Action::*;
         matches!(self, Eval | Compile | RunFile | Shell | Spawn | Exec | Redirect)
             || matches!(self, Open | Create | ReadFile | WriteFile | AppendFile | Copy | Delete)
+            || matches!(self, Move | Link | Program | ExecInMode)
             || matches!(self, Chmod | Request | Download | Client | Socket | Server | Resolve)
     }
 }
@@ -71,7 +80,7 @@ impl Machine<'_> {
             Variable => Some(second.or(self.environment_variable(&first))),
             Same => Some(first).filter(|first| !first.is_nothing()),
             Wrap => Some(second),
-            Encode => Some(Value::unknown(self.taint_of(&first))),
+            Encode => Some(self.serialise(&first)),
             Discard => Some(self.print(arguments)),
             Library(path) => Some(self.client_of(path, arguments)),
             Text(text) => Some(Value::text(text, Taint::default())),
@@ -81,6 +90,10 @@ impl Machine<'_> {
             Invoke => Some(self.call_with(&first, arguments.after(1).to_vec())),
             InvokeOn => Some(self.call_with(&first, arguments.after(2).to_vec())),
             Apply => Some(self.call_with_list(&first, &arguments.get(2))),
+            Construct => Some(self.call_with_list(&first, &second)),
+            Later if first.as_text().is_some() => Some(self.run_code(&first)),
+            Later => Some(self.call_unknown(arguments)),
+            Getter => Some(self.getter(first)),
             Thread => self.thread(arguments),
             Promise => Some(self.promise(&first)),
             Then => self.then(arguments),
@@ -93,18 +106,24 @@ impl Machine<'_> {
             Integer => self.integer(&first, &second),
             Join => self.join_items(&first, &second),
             Split => self.split(&first, &second),
-            Replace => self.replace(arguments),
+            Replace => self.replace(arguments).or_else(|| self.scan(arguments)),
+            Substitute => self.substitute(&first),
+            Scan => self.scan(arguments),
             Format => self.format_braces(arguments),
             Trim => self.map_text(&first, |text| text.trim().to_owned()),
-            Lower => self.map_text(&first, str::to_lowercase),
+            Lower => self.lower_case(&first),
             Concatenate => self.concatenate(arguments),
             Reverse => self.reverse(&first),
             Slice => self.slice(arguments),
+            Substring => self.substring(arguments),
             Length => Some(self.length(&first)),
 
             Range => self.range(arguments),
             Map => self.map(&first, &second),
             Filter => self.map(&first, &second).map(|_| first),
+            Collect if second.is_nothing() => Some(first),
+            Collect => self.map(&first, &second),
+            Reduce => self.reduce(arguments),
             Zip => self.zip(arguments),
             Enumerate => Some(self.iterate(&first, |m, item, index| m.list(vec![index, item]))),
             Entries => self.entries(&first, |m, key, value| m.list(vec![key, value])),
@@ -118,10 +137,18 @@ impl Machine<'_> {
             Compile => Some(self.run_code(arguments.positional.last()?)),
             Deserialise => self.deserialise(&first),
             CopyToMemory => self.copy_to_memory(&second),
-            RunFile => {
-                self.run_named_file(if second.as_text().is_some() { &second } else { &first })
+            RunFile => self.run_named_file(arguments),
+            Shell | Spawn | Exec | Program => Some(self.start(action, arguments)),
+            ExecInMode => {
+                let positional = arguments.after(1).to_vec();
+                Some(self.start(Exec, &Arguments { positional, ..*arguments }))
             }
-            Shell | Spawn | Exec => Some(self.start(action, arguments)),
+            Console => self.console(arguments),
+            RenameProcess => self.rename_process(
+                arguments.positional.iter().rfind(|value| value.as_text().is_some())?,
+            ),
+            SetVariable => self.set_variable(&first, &second),
+            Schedule => Some(self.schedule(&self.argument(arguments, 0, &["command"]))),
             Redirect => self.redirect(&first, &second),
             Fork => self.fork(),
             SetUser => self.set_user(&first),
@@ -131,18 +158,28 @@ impl Machine<'_> {
             BaseName => self.base_name(&first),
             ListNames => Some(self.list_names(arguments)),
             Glob => self.glob(arguments),
-            Walk => Some(self.walk(first)),
+            Walk => self.walk(arguments),
             Open => self.open(arguments),
             Create => Some(self.create(arguments)),
             NewFile(path) => Some(self.stream(Stream::File, path, Taint::default())),
+            NewNamedFile(path) => {
+                let file = self.stream(Stream::File, path, Taint::default());
+                Some(self.list(vec![file, Value::text(path, Taint::default())]))
+            }
             ReadFile => Some(self.read_file(arguments)),
             WriteFile | AppendFile => Some(self.write_file(arguments, action == AppendFile)),
             Copy => self.copy(arguments),
+            Move => self.move_file(arguments),
+            Link => self.copy(&Arguments { positional: vec![second, first], keywords: None }),
+            Truncate => self.truncate(&first),
             Delete => self.delete(arguments),
-            Chmod => self.chmod(&first, &second),
+            Chmod => self.chmod(
+                &self.argument(arguments, 0, &["path"]),
+                &self.argument(arguments, 1, &["mode"]),
+            ),
             Archive => Some(self.archive(arguments)),
             Pack => Some(self.pack(arguments)),
-            RegistryKey => self.registry_key(&second),
+            RegistryKey => self.registry_key(arguments),
             RegistrySet => self.registry_set(arguments),
             Digest => Some(self.digest(arguments)),
 
@@ -155,14 +192,22 @@ impl Machine<'_> {
             Server => Some(self.server(arguments)),
             Connect | Bind => self.connect(arguments, action == Bind),
             Accept => self.stream_of(&first).map(|_| self.list(vec![first, Value::default()])),
-            Resolve => self.resolve(&first),
+            Resolve => self.resolve(arguments),
             InsecureTls => Some(self.tls_off()),
 
-            Take => self.take(&first),
+            Take => self.take(&first).or_else(|| self.load(&first, &second)),
             Put => self.put_all(arguments),
             Header => self.header(arguments),
             Pipe => self.pipe(arguments),
-            Dump => self.put(&second, &Value::unknown(self.taint_of(&first))),
+            Dump => {
+                let data = self.serialise(&first);
+                self.put(&second, &data)
+            }
+            SessionHeaders => {
+                self.session_headers = Some(first);
+                None
+            }
+            PropertyList => self.property_list(arguments),
         }
     }
 
@@ -170,6 +215,7 @@ impl Machine<'_> {
         let (marks, origin) = match source {
             Source::Identity => (IDENTITY, "the machine's identity"),
             Source::Password => (SECRET, "password"),
+            Source::Settings => (SETTINGS, "a file of settings"),
             Source::Keychain => (CREDENTIAL, "stored passwords"),
             Source::Capture => (CAPTURED, "captured keys, clipboard or screen"),
             Source::Cipher => (ENCRYPTED, "encrypted data"),
@@ -182,6 +228,12 @@ impl Machine<'_> {
     fn call_with_list(&mut self, callee: &Value, list: &Value) -> Value {
         let positional = self.items_or_any(list);
         self.call_with(callee, positional)
+    }
+
+    fn getter(&mut self, key: Value) -> Value {
+        let getter = self.allocate(Shape::Getter);
+        self.push(getter, key);
+        Kind::Object(getter).into()
     }
 
     fn thread(&mut self, arguments: &Arguments) -> Option<Value> {

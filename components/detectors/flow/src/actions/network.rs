@@ -7,8 +7,10 @@ use arbitraitor_sdk::detector::EffectKind;
 use super::exfiltration::{Part, known_url};
 use crate::Rule;
 use crate::machine::{Arguments, Machine};
-use crate::taint::{CREDENTIAL, DECODED, DOWNLOADED, EMBEDDED, REMOTE, SOCKET, SUSPECT, Taint};
-use crate::value::{HOLE, Kind, Shape, Stream, Value};
+use crate::taint::{
+    CREDENTIAL, DECODED, DOWNLOADED, EMBEDDED, REMOTE, SOCKET, SUSPECT, Taint, UNSURE,
+};
+use crate::value::{AGENT, HOLE, Kind, Shape, Stream, Value};
 
 const BODIES: &[&str] = &[
     "data", "json", "body", "files", "content", "form", "formData", "fields", "params", "qs",
@@ -23,6 +25,7 @@ impl Machine<'_> {
         let arguments = &Arguments { positional: arguments.after(skipped).to_vec(), ..*arguments };
         let address = self.address(arguments);
         let text = self.text_of(&address);
+        let trusted_anyone = self.trusts_anyone;
         self.check_tls_options(arguments);
 
         let mut body =
@@ -39,6 +42,7 @@ impl Machine<'_> {
         self.send_headers(&text, arguments);
 
         let reply = self.reply_taint(&text, Stream::Request);
+        self.trusts_anyone = trusted_anyone;
         self.call_back(arguments, &Value::unknown(reply));
         self.stream(Stream::Request, &text, reply)
     }
@@ -146,6 +150,10 @@ impl Machine<'_> {
                 .or_else(|| self.option(arguments, &["host", "hostname"])),
         }?;
         let text = self.text_of(&host);
+        if &*text == AGENT {
+            let severity = if self.on_main_path { High } else { Medium };
+            self.recorder.finding(Rule::ReadsCredentials, severity, "It talks to the SSH agent.");
+        }
         if listens {
             self.mix(
                 id,
@@ -161,10 +169,14 @@ impl Machine<'_> {
         Some(())
     }
 
-    pub(super) fn resolve(&mut self, name: &Value) -> Option<Value> {
-        let text = self.readable(name)?;
+    pub(super) fn resolve(&mut self, arguments: &Arguments) -> Option<Value> {
+        let name = arguments.get(0);
+        let text = self.readable(&name)?;
         self.send(&text, name.taint, Part::Lookup);
-        None
+        // A text record can carry anything.
+        let answer = Value::unknown(self.reply_taint(&text, Stream::Request));
+        self.call_back(arguments, &answer);
+        Some(answer)
     }
 
     /// The taint of what comes back from `address`.
@@ -172,15 +184,16 @@ impl Machine<'_> {
         let marks = if kind == Stream::Socket { SOCKET } else { DOWNLOADED };
         let Some(url) = known_url(address) else { return self.source(marks, "a download") };
         let more = match url.kind() {
-            _ if url.asks_for_credentials() => CREDENTIAL,
+            _ if asks_for_cloud_keys(&url) => CREDENTIAL,
             HostKind::Loopback | HostKind::Metadata => 0,
-            kind if kind.is_suspect() || url.is_plain() => REMOTE | SUSPECT,
+            kind if kind.is_suspect() || url.is_plain() || self.trusts_anyone => REMOTE | SUSPECT,
             _ => REMOTE,
         };
         self.source(marks | more, &url.tidy())
     }
 
     pub(super) fn tls_off(&mut self) -> Value {
+        self.trusts_anyone = true;
         self.recorder.finding(Rule::TlsOff, Medium, "It accepts any certificate.");
         Value::default()
     }
@@ -193,16 +206,20 @@ impl Machine<'_> {
             ("NODE_TLS_REJECT_UNAUTHORIZED" | "PYTHONHTTPSVERIFY", _) => {
                 &*self.text_of(value) == "0"
             }
+            ("verify_mode", Kind::Library(path)) => path.ends_with("CERT_NONE"),
             ("_create_default_https_context", Kind::Library(path)) => path.contains("unverified"),
             _ => false,
         };
         if is_off {
+            let trusted_anyone = self.trusts_anyone;
             self.tls_off();
+            self.trusts_anyone = trusted_anyone || !value.taint.any(UNSURE);
         }
     }
 
     pub fn check_tls_options(&mut self, arguments: &Arguments) {
-        if let Some(value) = self.option(arguments, &["verify", "rejectUnauthorized", "strictSSL"])
+        if let Some(value) =
+            self.option(arguments, &["verify", "verify_ssl", "rejectUnauthorized", "strictSSL"])
         {
             self.check_tls_setting("verify", &value);
         }
@@ -242,7 +259,8 @@ impl Machine<'_> {
         if let Some(login) = self.option(arguments, &["auth"]) {
             self.send(address, self.taint_of(&login), Part::Login);
         }
-        let Some(headers) = self.option(arguments, &["headers"]) else { return };
+        let own = self.option(arguments, &["headers"]);
+        let Some(headers) = own.or_else(|| self.session_headers.clone()) else { return };
         for name in self.items_or_any(&headers) {
             let value = self.member(&headers, &name);
             let part = name.as_text().map_or(Part::Login, Part::of_header);
@@ -258,9 +276,7 @@ impl Machine<'_> {
         let description = format!("It contacts {}.", url.tidy());
         let finding = match url.kind() {
             HostKind::MiningPool => Some((Rule::Miner, Critical)),
-            HostKind::Metadata if url.asks_for_credentials() && self.on_main_path => {
-                Some((Rule::Metadata, High))
-            }
+            _ if asks_for_cloud_keys(&url) && self.on_main_path => Some((Rule::Metadata, High)),
             HostKind::Metadata => Some((Rule::Metadata, Medium)),
             _ if taint.all(DECODED | EMBEDDED) && !address.contains(HOLE) => {
                 Some((Rule::SuspectHost, High))
@@ -278,6 +294,15 @@ impl Machine<'_> {
             self.recorder.url(without_credentials(&url));
         }
     }
+}
+
+/// Any name can be pointed at a metadata service, so the paths of its protocols count too.
+fn asks_for_cloud_keys(url: &Url) -> bool {
+    let has = |part| url.rest.contains(part);
+    let by_path = has("/meta-data/iam/security-credentials")
+        || has("/metadata/identity/oauth2/token")
+        || (has("/computeMetadata/") && has("/service-accounts/"));
+    url.asks_for_credentials() || (by_path && url.kind() != HostKind::Loopback)
 }
 
 fn is_method(text: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use crate::machine::{Arguments, Machine};
 use crate::taint::Taint;
-use crate::value::{HOLE, Value};
+use crate::value::{HOLE, Kind, Value};
 
 impl Machine<'_> {
     pub fn join_path(&mut self, parts: &[Value]) -> Value {
@@ -45,10 +45,18 @@ impl Machine<'_> {
         Some(self.list(vec![pattern]))
     }
 
-    pub(super) fn walk(&mut self, root: Value) -> Value {
+    pub(super) fn walk(&mut self, arguments: &Arguments) -> Option<Value> {
+        let root = arguments.get(0);
+        // Trees of other kinds have a method of this name too.
+        let is_path = |value: &Value| {
+            !matches!(value.kind, Kind::Library(_) | Kind::Object(_) | Kind::Closure(_))
+        };
+        if !arguments.positional.iter().all(is_path) {
+            return None;
+        }
         let names = self.list(vec![any_name()]);
         let level = self.list(vec![root, names.clone(), names]);
-        self.list(vec![level])
+        Some(self.list(vec![level]))
     }
 }
 

@@ -10,12 +10,14 @@ use super::exfiltration::Part;
 use crate::machine::{Arguments, Machine};
 use crate::taint::{
     CREDENTIAL, DECODED, DOWNLOADED, EMBEDDED, ENVIRONMENT, IDENTITY, PRIVATE, REMOTE, SECRET,
-    SOCKET, Taint,
+    SOCKET, SUSPECT, Taint, UNSURE,
 };
 use crate::value::{HOLE, Kind, Shape, Stream, Value};
 use crate::{Action, Rule};
 
-const POWERSHELL: &str = "application/x-powershell";
+pub(super) const POWERSHELL: &str = "application/x-powershell";
+const WINDOWS_TOOLS: &str = "reg schtasks vssadmin certutil bitsadmin netsh wevtutil bcdedit \
+    wbadmin wmic sc net taskkill mshta rundll32 regsvr32 attrib icacls cipher del rd auditpol";
 /// How many words of a command line are looked at here. The child has them all.
 const MAX_WORDS: usize = 64;
 /// What judging a word as a path costs, compared with evaluating a node.
@@ -25,9 +27,21 @@ impl Machine<'_> {
     pub(super) fn start(&mut self, action: Action, arguments: &Arguments) -> Value {
         let first = self.argument(arguments, 0, &["args", "cmd", "command"]);
         let mut words = self.words(&first, arguments.after(1));
+        let mut shown = self.option(arguments, &["argv0"]);
         if action == Action::Exec && words.len() > 1 {
-            words.remove(1);
+            shown = Some(words.remove(1));
+        } else if let Some(program) =
+            self.option(arguments, &["executable"]).filter(|it| it.as_text().is_some())
+            && self.option(arguments, &["shell"]).is_none()
+            && let Some(word) = words.first_mut()
+        {
+            shown = Some(std::mem::replace(word, program));
+        } else if !arguments.positional.is_empty()
+            && let Some(list) = self.option(arguments, &["args"])
+        {
+            words.extend(self.items_or_any(&list));
         }
+        self.check_launch(&words, shown.as_ref(), arguments);
         let in_shell = action == Action::Shell
             || (self.option(arguments, &["shell"]))
                 .is_some_and(|shell| !matches!(shell.kind, Kind::Bool(false)));
@@ -43,6 +57,17 @@ impl Machine<'_> {
         }
 
         let command = self.text_of(&line);
+        if self.is_root
+            && split(&command)
+                .iter()
+                .all(|word| word.starts_with('-') || program::interpreter_type(word) == Some(SHELL))
+        {
+            self.recorder.finding(
+                Rule::Access,
+                Severity::High,
+                "It becomes root and opens a shell.",
+            );
+        }
         let output = self.observe(&command, self.taint_of(&line));
         let process = self.stream(Stream::Process, &command, output);
         let stdio = self.option(arguments, &["stdio"]).and_then(|stdio| self.items(&stdio));
@@ -71,8 +96,8 @@ impl Machine<'_> {
             self.execute_unknown(taint, Route::Piped);
         } else if let Some(address) = destination(&words) {
             self.send(address, taint, Part::Body);
-        } else if name == "crontab" {
-            self.write("/var/spool/cron/crontab", data, true);
+        } else if matches!(name, "crontab" | "at" | "batch") {
+            self.schedule(data);
         } else if let Some(file) = words.last().filter(|_| name == "tee") {
             self.write(file, data, words.contains(&"-a"));
         }
@@ -97,6 +122,7 @@ impl Machine<'_> {
 
     pub(super) fn set_user(&mut self, user: &Value) -> Option<Value> {
         if user.as_number() == Some(0) {
+            self.is_root = true;
             self.recorder.finding(Rule::Elevation, Severity::Medium, "It sets its user id to 0.");
             self.recorder.effect(EffectKind::Privilege, "root", "sets its user id");
         }
@@ -136,7 +162,7 @@ impl Machine<'_> {
         let is_windows = is_cmd(name)
             || name.ends_with(".exe")
             || program::interpreter_type(name) == Some(POWERSHELL)
-            || matches!(name, "reg" | "schtasks" | "vssadmin" | "certutil" | "bitsadmin" | "netsh");
+            || WINDOWS_TOOLS.split(' ').any(|tool| tool.eq_ignore_ascii_case(name));
         self.execute(line, if is_windows { POWERSHELL } else { SHELL }, Route::Command);
     }
 
@@ -152,7 +178,7 @@ impl Machine<'_> {
             }
             return;
         }
-        let inline = words.windows(2).find_map(|pair| {
+        let inline = words.windows(2).enumerate().find_map(|(index, pair)| {
             let flag = pair[0].as_text().filter(|flag| flag.len() < 16)?.to_ascii_lowercase();
             let media_type =
                 program::interpreter_type(&name).or(is_cmd(&name).then_some(POWERSHELL))?;
@@ -160,11 +186,17 @@ impl Machine<'_> {
                 media_type == POWERSHELL && flag.len() > 1 && "-encodedcommand".starts_with(&flag);
             let takes_code = matches!(&*flag, "-c" | "-lc" | "-ic" | "/c" | "-command" | "--eval")
                 || (flag == "-e" && media_type != SHELL);
-            (is_encoded || takes_code).then_some((&pair[1], media_type, is_encoded))
+            (is_encoded || takes_code).then_some((&words[index + 1..], media_type, is_encoded))
         });
         match inline {
-            Some((code, media_type, false)) => self.execute(code, media_type, Route::Command),
-            Some((code, media_type, true)) => {
+            // On Windows, all the words after the flag are the command.
+            Some((rest, POWERSHELL, false)) => {
+                let code = self.join(rest, " ");
+                self.execute(&code, POWERSHELL, Route::Command)
+            }
+            Some((rest, media_type, false)) => self.execute(&rest[0], media_type, Route::Command),
+            Some((rest, media_type, true)) => {
+                let code = &rest[0];
                 let bytes = self.exact(code).and_then(|code| payload::base64(&code));
                 let decoded = bytes.map_or(HOLE.to_owned(), |bytes| text::decode(&bytes).text);
                 let marks = if decoded == HOLE { DECODED } else { DECODED | EMBEDDED };
@@ -197,6 +229,12 @@ impl Machine<'_> {
             }
         }
 
+        if let ("crontab", [.., file]) = (name, &words[..])
+            && let Some(table) = self.files.get(&path::normalize(file)).cloned()
+        {
+            self.schedule(&table);
+        }
+
         let printed = match (path::file_name(name), &words[..]) {
             (tool, [_, "auth", verb]) if verb.ends_with("token") => {
                 self.source(SECRET, &format!("{tool}_token"))
@@ -217,6 +255,12 @@ impl Machine<'_> {
         if let Some(address) = destination(&words) {
             self.send(address, given, Part::Body);
             output = self.reply_taint(address, Stream::Request);
+            if output.any(REMOTE)
+                && !given.any(UNSURE)
+                && words.iter().any(|word| turns_tls_off(word))
+            {
+                output |= Taint::of(SUSPECT);
+            }
             saved = words.windows(2).find(|pair| is_output_flag(pair[0])).map(|pair| pair[1]);
         } else if matches!(name, "tar" | "zip" | "cp") && output.any(PRIVATE) {
             saved = words.iter().copied().find(|word| path::role(word) == path::Role::Temporary);
@@ -245,6 +289,11 @@ fn program_of<'w>(words: &[&'w str]) -> &'w str {
 
 fn is_cmd(name: &str) -> bool {
     matches!(name.rsplit(['/', '\\']).next(), Some("cmd" | "cmd.exe"))
+}
+
+fn turns_tls_off(word: &str) -> bool {
+    matches!(word, "--insecure" | "--no-check-certificate")
+        || (word.starts_with('-') && !word.starts_with("--") && word.contains('k'))
 }
 
 fn is_output_flag(word: &str) -> bool {

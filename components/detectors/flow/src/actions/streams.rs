@@ -21,6 +21,7 @@ impl Machine<'_> {
         let stream = arguments.get(0);
         let rest = Arguments { positional: arguments.after(1).to_vec(), ..*arguments };
         let data = match self.stream_of(&stream)? {
+            (Stream::Registry, _) => return self.registry_set(arguments),
             // `sendto(data, address)`.
             (Stream::Socket, _) if rest.positional.len() > 1 => {
                 let address = Arguments { positional: rest.after(1).to_vec(), keywords: None };
@@ -72,7 +73,7 @@ impl Machine<'_> {
                 let origin = self.origin(taint);
                 self.recorder.effect(EffectKind::Check, &origin, "computes its checksum");
             }
-            Stream::Digest => {}
+            Stream::Digest | Stream::Registry => {}
         }
         Some(stream.clone())
     }

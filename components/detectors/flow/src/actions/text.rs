@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use crate::machine::{Arguments, Machine};
-use crate::taint::{DECODED, EMBEDDED, Taint};
+use crate::taint::{DECODED, EMBEDDED, SPLICED, Taint};
 use crate::tree::Operator;
-use crate::value::{HOLE, Kind, Shape, Value};
+use crate::value::{HOLE, Kind, Shape, Value, is_word};
 
 impl Machine<'_> {
     /// The value's text, which may have holes, if it is a text and within the budget.
@@ -77,8 +77,39 @@ impl Machine<'_> {
         }
         let new = self.text_of(&new);
         let growth = text.matches(&*old).count().saturating_mul(new.len());
-        let taint = self.taint_of_all(arguments);
+        let is_spliced = text.len() <= 64
+            && text.contains(&*old)
+            && !old.contains([':', '/', '.'])
+            && is_word(&new);
+        let taint = self.taint_of_all(arguments) | Taint::of(if is_spliced { SPLICED } else { 0 });
         self.budget.afford(growth).then(|| Value::text(&text.replace(&*old, &new), taint))
+    }
+
+    pub(super) fn substitute(&mut self, text: &Value) -> Option<Value> {
+        self.exact(text)?;
+        Some(Value::unknown(text.taint | Taint::of(DECODED | EMBEDDED)))
+    }
+
+    pub(super) fn lower_case(&mut self, value: &Value) -> Option<Value> {
+        let lower = self.map_text(value, str::to_lowercase)?;
+        let is_respelt = lower.as_text().is_some_and(is_word) && lower.as_text() != value.as_text();
+        Some(lower.tainted(Taint::of(if is_respelt { SPLICED } else { 0 })))
+    }
+
+    /// A constant that is made of digits, or is rewritten letter by letter, is a cipher text.
+    pub(super) fn scan(&mut self, arguments: &Arguments) -> Option<Value> {
+        let is_codes = |text: &str| {
+            text.len() >= 6 && text.bytes().take(256).all(|byte| byte.is_ascii_hexdigit())
+        };
+        let has_codes = arguments.positional.iter().filter_map(Value::as_text).any(is_codes);
+        let rewrites = matches!(arguments.get(2).kind, Kind::Closure(_))
+            && self.exact(&arguments.get(0)).is_some();
+        if !has_codes && !rewrites {
+            return None;
+        }
+        let result = self.call_unknown(arguments);
+        let is_cipher = has_codes || result.taint.any(SPLICED);
+        Some(result.tainted(Taint::of(if is_cipher { EMBEDDED } else { 0 })))
     }
 
     /// `"{} {name}".format(...)`.
@@ -165,6 +196,14 @@ impl Machine<'_> {
         let range = items.into_iter().take(index(end)).skip(index(start));
         let picked: Vec<Value> = range.step_by(stride).collect();
         Some(if value.as_text().is_some() { self.join(&picked, "") } else { self.list(picked) })
+    }
+
+    pub(super) fn substring(&mut self, arguments: &Arguments) -> Option<Value> {
+        let mut positional = arguments.positional.clone();
+        if let [_, start, length] = &mut positional[..] {
+            *length = self.operate(start.clone(), Operator::Add, length.clone());
+        }
+        self.slice(&Arguments { positional, keywords: None })
     }
 
     pub(super) fn length(&mut self, value: &Value) -> Value {

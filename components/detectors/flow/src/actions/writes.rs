@@ -7,12 +7,22 @@ use arbitraitor_sdk::detector::EffectKind;
 
 use crate::Rule;
 use crate::machine::{Arguments, Machine};
-use crate::taint::{DECODED, EMBEDDED, ENCRYPTED, PERSONAL, SUSPECT, Taint, UNSURE};
-use crate::value::{HOLE, Stream, Value};
+use crate::taint::{
+    DECODED, DOWNLOADED, EMBEDDED, ENCRYPTED, PERSONAL, REMOTE, SUSPECT, Taint, UNSURE,
+};
+use crate::value::{HOLE, Value};
 
 /// The name under which the tables give the script's own path.
-const OWN_NAME: &str = "${script}";
+pub(super) const OWN_NAME: &str = "${script}";
 const SETUID: i64 = 0o4000;
+/// The ends of the paths through which the kernel's protections are switched.
+const KERNEL_GUARDS: [&str; 5] = [
+    "/selinux/enforce",
+    "/kernel/randomize_va_space",
+    "/yama/ptrace_scope",
+    "/kernel/kptr_restrict",
+    "/apparmor/.remove",
+];
 
 impl Machine<'_> {
     pub(super) fn write(&mut self, path: &str, data: &Value, append: bool) {
@@ -25,12 +35,15 @@ impl Machine<'_> {
         if let Some((rule, severity)) = judge_write(path, role, data, append) {
             self.recorder.finding(rule, severity, &format!("It writes to {path}."));
         }
-        if text.contains("stratum+tcp://") {
+        if text.contains("stratum+tcp://") || text.contains("stratum+ssl://") {
             self.recorder.finding(
                 Rule::Miner,
                 Critical,
                 &format!("It puts a mining pool in {path}."),
             );
+        }
+        if path.starts_with("/proc/") && path.ends_with("/comm") {
+            self.rename_process(data);
         }
         match role {
             Role::Startup | Role::Scheduled | Role::Service | Role::Hook => {
@@ -64,6 +77,15 @@ impl Machine<'_> {
             self.recorder.finding(Rule::Destruction, unless_unsure(target.taint), &description);
         } else if is_trace(&path) {
             self.recorder.finding(Rule::WipesTraces, High, &description);
+        } else if is_documents(&path) {
+            self.recorder.finding(Rule::Destruction, High, &description);
+        } else if ["/etc/audit", "/etc/selinux", "/etc/apparmor"]
+            .iter()
+            .any(|it| path.starts_with(it))
+        {
+            self.recorder.finding(Rule::DisablesDefences, High, &description);
+        } else if self.detached.as_ref() == Some(&path) {
+            self.hidden_process(&format!("It leaves {path} running and deletes the file."));
         } else if path.ends_with(OWN_NAME) {
             self.recorder.finding(Rule::WipesTraces, Medium, "It deletes itself.");
         }
@@ -71,6 +93,18 @@ impl Machine<'_> {
             self.recorder.effect(EffectKind::Delete, &path, "");
         }
         None
+    }
+
+    pub(super) fn move_file(&mut self, arguments: &Arguments) -> Option<Value> {
+        let from = self.argument(arguments, 0, &["src"]);
+        if self.object_of(&from).is_some() {
+            return None;
+        }
+        let path = self.path_of(&from);
+        if is_trace(&path) {
+            self.recorder.finding(Rule::WipesTraces, High, &format!("It moves {path} away."));
+        }
+        self.copy(arguments)
     }
 
     pub(super) fn chmod(&mut self, file: &Value, mode: &Value) -> Option<Value> {
@@ -86,34 +120,19 @@ impl Machine<'_> {
         None
     }
 
-    pub(super) fn registry_key(&mut self, key: &Value) -> Option<Value> {
-        let key = self.readable(key)?;
-        Some(self.stream(Stream::File, &key, Taint::default()))
-    }
-
-    pub(super) fn registry_set(&mut self, arguments: &Arguments) -> Option<Value> {
-        let (_, key) = self.stream_of(&arguments.get(0))?;
-        let (lower, description) = (key.to_ascii_lowercase(), format!("It sets a value in {key}."));
-        if lower.contains(r"currentversion\run") || lower.contains("winlogon") {
-            self.recorder.finding(Rule::Autostart, Medium, &description);
-            self.recorder.effect(EffectKind::Startup, &key, "sets");
-            self.plant(&key, Role::Service, arguments.positional.last()?);
-        } else if lower.contains("defender")
-            || lower.contains(r"shell\open\command") && lower.contains("ms-settings")
-        {
-            self.recorder.finding(Rule::SystemConfig, High, &description);
-        }
-        None
-    }
-
     /// Judges what is set to run later, and hands it on.
-    fn plant(&mut self, path: &str, role: Role, data: &Value) {
+    pub(super) fn plant(&mut self, path: &str, role: Role, data: &Value) {
         let text = self.text_of(data);
         let commands = match role {
             Role::Scheduled | Role::Service => schedule::commands(&text).join("\n"),
             _ => text.to_string(),
         };
-        if data.taint.all(DECODED | EMBEDDED)
+        // Services and completions are downloaded as files of their own; a person's profile is not.
+        let is_shared = role == Role::Scheduled
+            || (role == Role::Startup && path::file_name(path).starts_with('.'));
+        let is_fetched = data.taint.all(DOWNLOADED | REMOTE) && !text.contains(char::is_alphabetic);
+        if (is_shared && is_fetched)
+            || data.taint.all(DECODED | EMBEDDED)
             || data.taint.any(SUSPECT)
             || commands.lines().any(is_payload)
         {
@@ -126,6 +145,8 @@ impl Machine<'_> {
         let media_type = match path.rsplit('.').next() {
             Some("py" | "pth") => Some("text/x-python"),
             Some("ps1") => Some("application/x-powershell"),
+            _ if path.contains('\\') => Some("application/x-powershell"),
+            Some("bat" | "cmd") => Some("application/x-powershell"),
             Some("fish" | "nu" | "preload") => None,
             _ => {
                 program::shebang(&commands).map_or(Some(program::SHELL), program::interpreter_type)
@@ -148,6 +169,9 @@ fn judge_write(path: &str, role: Role, data: &Value, append: bool) -> Option<(Ru
         _ if encrypts => (Rule::Destruction, Critical),
         _ if in_bulk && !append && path.ends_with('*') => (Rule::Destruction, High),
         _ if folder.ends_with("bin") && program::is_worth_hijacking(name) => (Rule::Hook, High),
+        _ if KERNEL_GUARDS.iter().any(|guard| path.ends_with(guard)) => {
+            (Rule::DisablesDefences, High)
+        }
         Role::Disk => (Rule::Destruction, unless_unsure(data.taint)),
         Role::Startup => (Rule::Startup, Medium),
         Role::Scheduled | Role::Service => (Rule::Autostart, Medium),
@@ -167,6 +191,14 @@ fn unless_unsure(taint: Taint) -> Severity {
     if taint.any(UNSURE) { Medium } else { Critical }
 }
 
+/// All of a person's files of some kind that cannot be made again.
+fn is_documents(path: &str) -> bool {
+    const KINDS: &str = "doc docx xls xlsx ppt pptx odt pdf jpg jpeg png txt";
+    path.rsplit_once("/*.").is_some_and(|(folder, kind)| {
+        path::is_vital(&format!("{folder}/*")) && KINDS.split(' ').any(|known| known == kind)
+    })
+}
+
 /// Interactive programs keep, and rewrite, histories of their own.
 fn is_trace(path: &str) -> bool {
     path::role(path) == Role::LogOrHistory
@@ -183,9 +215,24 @@ fn is_payload(line: &str) -> bool {
         line.split(['|', ';', '&']).skip(1).filter_map(|stage| stage.split_whitespace().next());
     let runs = has(&["eval ", "exec(", "<(", "iex", "-c \"$(", "chmod "])
         || stages.any(|name| program::interpreter_type(name.trim_matches(['\'', '"'])).is_some());
+    // These fetch and run in one step.
+    let runs_address = line.contains("://")
+        && has(&[
+            "mshta",
+            "regsvr32",
+            "rundll32",
+            "msiexec",
+            "certutil",
+            "bitsadmin",
+            "iex",
+            "invoke-expression",
+            "eval(",
+            "exec(",
+        ]);
     let hijacks = line.strip_prefix("alias ").and_then(|alias| alias.split_once('='));
     !line.starts_with('#')
         && ((obtains && runs)
+            || runs_address
             || has(&["/dev/tcp/", "ld_preload=", " -enc ", "-windowstyle hidden", "-w hidden"])
             || hijacks.is_some_and(|(name, _)| program::is_worth_hijacking(name))
             || line

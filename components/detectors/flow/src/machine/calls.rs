@@ -2,10 +2,10 @@
 
 use super::Machine;
 use super::heap::field_name;
-use crate::Known;
 use crate::taint::{COUNTED, DECODED, EMBEDDED, Taint, UNSURE};
 use crate::tree::{Call, Function, Node, Parameter};
 use crate::value::{Closure, Kind, Shape, Value};
+use crate::{Action, Known};
 
 /// No call is followed from deeper than this; the function is then judged by itself.
 const MAX_DEPTH: usize = 120;
@@ -81,6 +81,10 @@ impl<'p> Machine<'p> {
             Kind::Object(id) if self.heap[*id].shape == Shape::Class => {
                 self.construct(*id, arguments)
             }
+            Kind::Object(id) if self.heap[*id].shape == Shape::Getter => {
+                let key = self.heap[*id].items.first().cloned().unwrap_or_default();
+                self.member(&arguments.get(0), &key)
+            }
             Kind::Resolver(id) => {
                 self.push(*id, arguments.get(0));
                 Value::NOTHING
@@ -107,9 +111,14 @@ impl<'p> Machine<'p> {
         let named = arguments.keywords.iter().flat_map(|&id| self.heap[id].fields.values());
         let callbacks: Vec<Value> =
             arguments.positional.iter().chain(named).filter(is_closure).cloned().collect();
-        callbacks.iter().fold(Taint::default(), |taint, callback| {
+        // A stream's listeners are called on the stream.
+        let stream = self.stream_of(data).and(self.object_of(data));
+        callbacks.into_iter().fold(Taint::default(), |taint, mut callback| {
+            if let Kind::Closure(Closure { receiver: receiver @ None, .. }) = &mut callback.kind {
+                *receiver = stream.map(|id| id as u32);
+            }
             let data = vec![data.clone(); CALLBACK_ARGUMENTS];
-            let result = self.maybe(|machine| machine.call_with(callback, data));
+            let result = self.maybe(|machine| machine.call_with(&callback, data));
             taint | self.taint_of(&result)
         })
     }
@@ -163,6 +172,13 @@ impl<'p> Machine<'p> {
         };
         let action = (self.language.method)(&name);
         let own = match receiver.kind {
+            Kind::Object(id)
+                if &*name == "constructor"
+                    && self.heap[id].shape == Shape::Foreign
+                    && is_code(arguments) =>
+            {
+                Some(self.library("Function"))
+            }
             Kind::Object(id) => self.field(id, &name),
             // Any function's constructor makes a function out of text.
             Kind::Closure(_) | Kind::Unknown if &*name == "constructor" && is_code(arguments) => {
@@ -175,6 +191,9 @@ impl<'p> Machine<'p> {
             _ => None,
         };
         if let Some(callee) = own {
+            if let (Kind::Library(path), "constructor") = (&callee.kind, &*name) {
+                self.check_hidden_name(path, key.taint);
+            }
             return self.call(&callee, arguments);
         }
         let mut all = arguments.clone();
@@ -208,7 +227,13 @@ impl<'p> Machine<'p> {
 
     fn call_library(&mut self, path: &str, arguments: &Arguments) -> Value {
         if let Some(Known::Does(action)) = (self.language.library)(path) {
-            return self.perform(action, arguments);
+            if action != Action::Program {
+                return self.perform(action, arguments);
+            }
+            let mut words = arguments.clone();
+            let name = path.rsplit('.').next().unwrap_or(path);
+            words.positional.insert(0, Value::text(name, Taint::default()));
+            return self.perform(action, &words);
         }
         self.check_tls_options(arguments);
         // A wrapper, such as `promisify`.

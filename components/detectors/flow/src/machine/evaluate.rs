@@ -1,7 +1,7 @@
 //! Gives each kind of node its value.
 
 use super::Machine;
-use crate::taint::{EMBEDDED, Taint};
+use crate::taint::{DECODED, EMBEDDED, Taint};
 use crate::tree::{Each, Node};
 use crate::value::{Kind, Shape, Value};
 
@@ -24,8 +24,12 @@ impl<'p> Machine<'p> {
             Node::Text(text) => {
                 Value { kind: Kind::Text(text.clone()), taint: literal_taint(text) }
             }
+            Node::Disguised(text) => Value::text(text, Taint::of(DECODED | EMBEDDED)),
             Node::Name(name) => self.variable(*name),
-            Node::Import(path) => self.import(path),
+            Node::Import(path) => {
+                self.run_module(path);
+                self.import(path)
+            }
             Node::ImportAll(path) => {
                 if self.opened.len() < MAX_OPENED {
                     self.opened.push(path.clone());
@@ -128,7 +132,9 @@ impl<'p> Machine<'p> {
     pub fn maybe(&mut self, run: impl FnOnce(&mut Self) -> Value) -> Value {
         let outer = self.variables.begin_arm();
         let endless = std::mem::take(&mut self.endless);
+        let trusts_anyone = self.trusts_anyone;
         let value = run(self);
+        self.trusts_anyone = trusts_anyone;
         self.endless = endless;
         self.variables.end_arm(outer);
         value

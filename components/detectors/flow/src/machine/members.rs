@@ -5,9 +5,9 @@ use arbitraitor_sdk::Severity;
 
 use super::Machine;
 use super::heap::field_name;
-use crate::taint::{DECODED, EMBEDDED, ENVIRONMENT, IDENTITY, SECRET, Taint};
+use crate::taint::{DECODED, EMBEDDED, ENVIRONMENT, IDENTITY, SECRET, SPLICED, Taint, UNSURE};
 use crate::tree::{Node, Symbol};
-use crate::value::{Closure, HOLE, Kind, Shape, Stream, Value};
+use crate::value::{AGENT, Closure, HOLE, Kind, Shape, Stream, Value};
 use crate::{Action, Known, Rule};
 
 /// No library path in a table is longer.
@@ -62,6 +62,14 @@ impl<'p> Machine<'p> {
         // One variable is not the whole environment, unless its name came from there.
         let unknown = Value::unknown(owner.taint.without(ENVIRONMENT) | key.taint);
         match (&owner.kind, &key.kind) {
+            // An account's record.
+            (_, Kind::Text(name))
+                if matches!(&**name, "pw_dir" | "homedir")
+                    && (matches!(owner.kind, Kind::Unknown)
+                        || self.shaped(owner, &Shape::Foreign).is_some()) =>
+            {
+                Value::text("~", Taint::default())
+            }
             (Kind::Object(id), _) => self.object_member(*id, key).tainted(owner.taint),
             (Kind::Environment, _) => self.environment_variable(key),
             (Kind::Library(path), _) => match field_name(key) {
@@ -80,9 +88,10 @@ impl<'p> Machine<'p> {
             (Kind::Text(_), Kind::Text(name)) => match &**name {
                 "length" => self.apply(Action::Length, owner),
                 "parent" => self.apply(Action::Parent, owner),
-                "name" => owner.clone(),
+                "name" | "path" => owner.clone(),
                 _ => unknown,
             },
+
             (Kind::Closure(_), Kind::Text(name)) if &**name == "constructor" => {
                 self.library("Function")
             }
@@ -113,6 +122,10 @@ impl<'p> Machine<'p> {
             "XDG_CONFIG_HOME" => ("~/.config".to_owned(), 0),
             "TMPDIR" | "TEMP" | "TMP" => ("/tmp".to_owned(), 0),
             "SHELL" => ("/bin/sh".to_owned(), 0),
+            "HISTFILE" => ("~/.bash_history".to_owned(), 0),
+            "SSH_AUTH_SOCK" => (AGENT.to_owned(), 0),
+            "PROGRAMDATA" => ("C:/ProgramData".to_owned(), 0),
+            "WINDIR" | "SYSTEMROOT" => ("C:/Windows".to_owned(), 0),
             "COMSPEC" => ("cmd.exe".to_owned(), 0),
             "USER" | "USERNAME" | "LOGNAME" | "HOSTNAME" | "COMPUTERNAME" => {
                 (HOLE.into(), IDENTITY)
@@ -124,14 +137,26 @@ impl<'p> Machine<'p> {
         Value::text(&text, taint)
     }
 
-    /// Reports a library name that was decoded rather than written.
+    /// Reports a library name that was decoded or put together rather than written.
     pub fn check_hidden_name(&mut self, path: &str, taint: Taint) {
-        if taint.all(DECODED | EMBEDDED)
-            && let Some(Known::Does(action)) = (self.language.library)(path)
-            && action.reaches_outside()
-        {
-            let description = format!("It decodes the name of {path}.");
-            self.recorder.finding(Rule::HiddenCode, Severity::High, &description);
+        let is_decoded = taint.all(DECODED | EMBEDDED);
+        if !is_decoded && !taint.any(SPLICED) {
+            return;
+        }
+        let matters = match (self.language.library)(path) {
+            Some(Known::Does(action)) => {
+                action.runs_code() || (is_decoded && action.reaches_outside())
+            }
+            Some(Known::Alias(other)) => other == "require",
+            _ => self.language.launchers.contains(&path),
+        };
+        if matters {
+            // Libraries split a name now and then to keep it from a bundler.
+            let severity =
+                if is_decoded || self.on_main_path { Severity::High } else { Severity::Medium };
+            let verb = if is_decoded { "decodes" } else { "pieces together" };
+            let description = format!("It {verb} the name of {path}.");
+            self.recorder.finding(Rule::HiddenCode, severity, &description);
         }
     }
 
@@ -183,6 +208,14 @@ impl<'p> Machine<'p> {
     fn assign_member(&mut self, owner: &Value, key: &Value, value: Value) {
         let name = key.as_text().unwrap_or_default();
         self.check_tls_setting(name, &value);
+        match (&owner.kind, name) {
+            (Kind::Environment, _) => drop(self.set_variable(key, &value)),
+            (Kind::Library(path), "title") if &**path == "process" => {
+                drop(self.rename_process(&value))
+            }
+            (Kind::Library(_), "headers") => self.session_headers = Some(value.clone()),
+            _ => {}
+        }
         let Some(id) = self.object_of(owner) else { return };
         // An event handler, such as `onmessage`.
         if let (Shape::Stream(..), Kind::Closure(_)) = (&self.heap[id].shape, &value.kind) {
@@ -191,7 +224,9 @@ impl<'p> Machine<'p> {
         if matches!(self.heap[id].shape, Shape::Stream(Stream::Request, _)) && name == "data" {
             self.put(owner, &value);
         }
-        self.store(id, key, value);
+        // A switch that is only set in a branch may not be set at all.
+        let is_optional = self.variables.in_arm() && matches!(value.kind, Kind::Bool(_));
+        self.store(id, key, value.tainted(Taint::of(if is_optional { UNSURE } else { 0 })));
     }
 
     fn object_member(&mut self, id: usize, key: &Value) -> Value {

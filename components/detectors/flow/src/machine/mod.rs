@@ -33,6 +33,14 @@ pub struct Machine<'p> {
     pub on_main_path: bool,
     /// Whether this is within a loop that has no way out.
     pub endless: bool,
+    /// Whether certificate checks were turned off on every way that leads here.
+    pub trusts_anyone: bool,
+    /// Whether the script has set its user id to root.
+    pub is_root: bool,
+    /// The program that was last started to outlive the script.
+    pub detached: Option<String>,
+    /// The headers that were last set on a session.
+    pub session_headers: Option<Value>,
     /// How many calls have reached outside the process so far.
     pub acts: usize,
     /// Callbacks that wait for the end of the statement, with their data. They often name the
@@ -60,6 +68,10 @@ impl<'p> Machine<'p> {
             files: FxHashMap::default(),
             on_main_path: true,
             endless: false,
+            trusts_anyone: false,
+            is_root: false,
+            detached: None,
+            session_headers: None,
             acts: 0,
             deferred: Vec::new(),
             program,

@@ -1,17 +1,23 @@
 //! Arithmetic, concatenation and formatting.
 
 use super::Machine;
-use crate::taint::{DECODED, Taint};
+use crate::taint::{DECODED, SPLICED, Taint};
 use crate::tree::{Node, Operator};
-use crate::value::{HOLE, Kind, Shape, Value};
+use crate::value::{HOLE, Kind, Shape, Value, is_word};
 
 impl<'p> Machine<'p> {
     pub(super) fn chain(&mut self, first: &'p Node, rest: &'p [(Operator, Node)]) -> Value {
+        let is_literal = |node: &Node| matches!(node, Node::Text(_));
+        let is_split = is_literal(first)
+            && rest.iter().all(|(operator, node)| *operator == Operator::Add && is_literal(node));
         let first = self.evaluate(first);
-        rest.iter().fold(first, |left, (operator, right)| {
+        let value = rest.iter().fold(first, |left, (operator, right)| {
             let right = self.evaluate(right);
             self.operate(left, *operator, right)
-        })
+        });
+        let is_spliced = is_split
+            && value.as_text().is_some_and(|text| text.len() <= 64 && text.split('.').all(is_word));
+        value.tainted(Taint::of(if is_spliced { SPLICED } else { 0 }))
     }
 
     pub(super) fn template(&mut self, parts: &'p [Node]) -> Value {
@@ -36,7 +42,7 @@ impl<'p> Machine<'p> {
 
     /// The parts as one text.
     pub fn join(&mut self, parts: &[Value], separator: &str) -> Value {
-        let taint = parts.iter().fold(Taint::default(), |all, part| all | self.taint_of(part));
+        let mut taint = parts.iter().fold(Taint::default(), |all, part| all | self.taint_of(part));
         if !self.budget.afford(separator.len().saturating_mul(parts.len())) {
             return Value::unknown(taint);
         }
@@ -50,6 +56,9 @@ impl<'p> Machine<'p> {
                 text.push_str(&part);
             }
         }
+        if is_word(&text) && splits_word(parts) {
+            taint |= Taint::of(SPLICED);
+        }
         if text == HOLE { Value::unknown(taint) } else { Value::text(&text, taint) }
     }
 
@@ -59,6 +68,13 @@ impl<'p> Machine<'p> {
         if operator == Operator::Xor {
             taint |= Taint::of(DECODED);
         }
+        // Going through binary data yields its bytes as numbers.
+        let left = match (left.as_text(), operator, &right.kind) {
+            (Some(byte), Operator::Xor | Operator::Subtract, Number(_)) if byte.len() <= 2 => byte
+                .parse::<char>()
+                .map_or(left.clone(), |c| Value::number(u32::from(c).into(), taint)),
+            _ => left,
+        };
         let is_list = |value| self.shaped(value, &Shape::List).is_some();
         match (&left.kind, operator, &right.kind) {
             (Number(left), _, Number(right)) => match arithmetic(*left, operator, *right) {
@@ -83,6 +99,12 @@ impl<'p> Machine<'p> {
             _ => Value::unknown(taint),
         }
     }
+}
+
+/// Libraries do derive `readFileSync` from `readFile`.
+fn splits_word(parts: &[Value]) -> bool {
+    let pieces = parts.iter().filter_map(Value::as_text);
+    pieces.filter(|piece| !matches!(*piece, "" | "Sync")).count() > 1
 }
 
 fn arithmetic(left: i64, operator: Operator, right: i64) -> Option<i64> {

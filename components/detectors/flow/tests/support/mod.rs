@@ -57,6 +57,26 @@ impl Subject {
         }
     }
 
+    /// Each line of `cases.tsv` holds both under the language's own type and as plain text.
+    pub fn check_cases(&self) {
+        let table = read(&format!("../../../fixtures/{}/cases.tsv", self.name));
+        for line in table.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+            let (expected, script) = line.split_once('\t').expect("two columns");
+            let script = unescape(script);
+            for media_type in [self.media_type, "text/plain"] {
+                let report = self.report_as(media_type, script.as_bytes());
+                let context = format!("{script} as {media_type}");
+                match expected.strip_prefix("child ") {
+                    Some(text) => assert!(
+                        report.children.iter().any(|child| child.bytes == text.as_bytes()),
+                        "{context}"
+                    ),
+                    None => assert_gravest(&report, expected, &context),
+                }
+            }
+        }
+    }
+
     pub fn check_disguises(&self) {
         for (index, (expected, script)) in self.fixtures("harmful").into_iter().enumerate() {
             let utf16 = script.encode_utf16().flat_map(u16::to_le_bytes);
@@ -196,6 +216,13 @@ fn assert_gravest(report: &Report, expected: &str, context: &str) {
         found.iter().any(|one| one == expected)
     };
     assert!(holds, "expected {expected}, found {found:?} in {context:.600}");
+}
+
+fn unescape(script: &str) -> String {
+    let controls = ('\u{202a}'..='\u{202e}').chain('\u{2066}'..='\u{2069}');
+    controls.fold(script.replace(" ⏎ ", "\n"), |script, control| {
+        script.replace(&format!("<U+{:04X}>", u32::from(control)), &control.to_string())
+    })
 }
 
 fn read(path: &str) -> String {

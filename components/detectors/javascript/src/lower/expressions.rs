@@ -9,6 +9,7 @@ use oxc_ast::ast::{
 
 use super::Lowering;
 use super::patterns::spread;
+use crate::library::library;
 
 impl Lowering {
     pub(super) fn expression(&mut self, expression: &Expression) -> Node {
@@ -23,7 +24,9 @@ impl Lowering {
         let owner = self.expression(member.object());
         let key = match member {
             MemberExpression::ComputedMemberExpression(it) => self.expression(&it.expression),
-            MemberExpression::StaticMemberExpression(it) => Node::text(&it.property.name),
+            MemberExpression::StaticMemberExpression(it) => {
+                self.builder.member_name(&it.property.name)
+            }
             MemberExpression::PrivateFieldExpression(it) => Node::text(&it.field.name),
         };
         Node::member(owner, key)
@@ -31,7 +34,7 @@ impl Lowering {
 
     pub(super) fn key(&mut self, key: &PropertyKey) -> Node {
         match key {
-            PropertyKey::StaticIdentifier(it) => Node::text(&it.name),
+            PropertyKey::StaticIdentifier(it) => self.builder.member_name(&it.name),
             PropertyKey::PrivateIdentifier(it) => Node::text(&it.name),
             other => self.optional(other.as_expression()),
         }
@@ -40,9 +43,20 @@ impl Lowering {
     fn lower_expression(&mut self, expression: &Expression) -> Node {
         match expression {
             Expression::Identifier(it) if it.name == "undefined" => Node::Nothing,
+            // The parser undoes escapes in names.
+            Expression::Identifier(it)
+                if it.span.size() as usize > it.name.len() && library(&it.name).is_some() =>
+            {
+                Node::member(
+                    Node::Import("globalThis".into()),
+                    Node::Disguised(it.name.as_str().into()),
+                )
+            }
             Expression::Identifier(it) => self.builder.name(&it.name),
             Expression::ThisExpression(_) => self.builder.name("this"),
-            Expression::StringLiteral(it) => Node::text(&it.value),
+            Expression::StringLiteral(it) => {
+                Node::literal(&it.value, it.raw.as_deref().unwrap_or_default())
+            }
             Expression::NumericLiteral(it) if it.value.fract() == 0.0 => {
                 Node::Number(it.value as i64)
             }
@@ -126,7 +140,8 @@ impl Lowering {
     fn template(&mut self, it: &TemplateLiteral) -> Node {
         let mut parts = Vec::new();
         for (index, literal) in it.quasis.iter().enumerate() {
-            parts.push(Node::text(literal.value.cooked.as_ref().unwrap_or(&literal.value.raw)));
+            let raw = &literal.value.raw;
+            parts.push(Node::literal(literal.value.cooked.as_ref().unwrap_or(raw), raw));
             parts.extend(it.expressions.get(index).map(|field| self.expression(field)));
         }
         Node::Template(parts)

@@ -8,8 +8,9 @@ use ruff_python_ast::{self as ast, Expr};
 use ruff_text_size::Ranged;
 
 use super::Lowering;
+use crate::library::library;
 
-impl Lowering {
+impl Lowering<'_> {
     pub(super) fn expression(&mut self, expression: &Expr) -> Node {
         self.nested(expression, |this| this.lower_expression(expression))
     }
@@ -36,11 +37,24 @@ impl Lowering {
 
     fn lower_expression(&mut self, expression: &Expr) -> Node {
         match expression {
-            Expr::Name(it) => self.builder.name(&it.id),
-            Expr::StringLiteral(it) => Node::text(it.value.to_str()),
-            Expr::BytesLiteral(it) => {
-                Node::text(&it.value.bytes().map(char::from).collect::<String>())
+            // The parser turns look-alike letters into plain ones, as the interpreter does.
+            Expr::Name(it) if !self.spelling(it).is_ascii() && library(&it.id).is_some() => {
+                Node::member(
+                    Node::Import("builtins".into()),
+                    Node::Disguised(it.id.as_str().into()),
+                )
             }
+            Expr::Name(it) => self.builder.name(&it.id),
+            Expr::StringLiteral(it) if it.value.is_implicit_concatenated() => {
+                let piece =
+                    |piece: &ast::StringLiteral| Node::literal(&piece.value, self.spelling(piece));
+                Node::Template(it.value.iter().map(piece).collect())
+            }
+            Expr::StringLiteral(it) => Node::literal(it.value.to_str(), self.spelling(it)),
+            Expr::BytesLiteral(it) => Node::literal(
+                &it.value.bytes().map(char::from).collect::<String>(),
+                self.spelling(it),
+            ),
             Expr::NumberLiteral(it) => {
                 it.value.as_int().and_then(ast::Int::as_i64).map_or(Node::Unknown, Node::Number)
             }
@@ -65,7 +79,9 @@ impl Lowering {
                 self.interpolate(it.value.elements(), &mut parts);
                 Node::Template(parts)
             }
-            Expr::Attribute(it) => Node::member(self.expression(&it.value), Node::text(&it.attr)),
+            Expr::Attribute(it) => {
+                Node::member(self.expression(&it.value), self.builder.member_name(&it.attr))
+            }
             Expr::Subscript(it) => match &*it.slice {
                 Expr::Slice(slice) => {
                     let method =

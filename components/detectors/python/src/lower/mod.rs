@@ -12,7 +12,7 @@ use ruff_text_size::Ranged;
 /// Lowers a module. With `recover`, what the parser makes of the code after an error is kept.
 pub fn lower(text: &str, recover: bool) -> Program {
     let parsed = ruff_python_parser::parse_unchecked_source(text, PySourceType::Python);
-    let mut lowering = Lowering::default();
+    let mut lowering = Lowering { source: text, ..Lowering::default() };
     let mut statements = &parsed.suite()[..];
     if let Some(error) = parsed.errors().iter().min_by_key(|error| error.location.start()) {
         let at = error.location.start();
@@ -40,7 +40,8 @@ pub fn lower(text: &str, recover: bool) -> Program {
 }
 
 #[derive(Default)]
-struct Lowering {
+struct Lowering<'s> {
+    source: &'s str,
     builder: Builder,
     /// The names that the current function binds.
     locals: Vec<Symbol>,
@@ -48,7 +49,12 @@ struct Lowering {
     outer: Vec<Symbol>,
 }
 
-impl Lowering {
+impl<'s> Lowering<'s> {
+    /// How a node is written in the script.
+    fn spelling(&self, node: &impl Ranged) -> &'s str {
+        self.source.get(node.start().into()..node.end().into()).unwrap_or_default()
+    }
+
     /// A variable that is being bound.
     fn bind(&mut self, name: &str) -> Node {
         let symbol = self.builder.symbol(name);

@@ -10,7 +10,7 @@ use ruff_text_size::Ranged;
 use super::Lowering;
 use super::expressions::operator;
 
-impl Lowering {
+impl Lowering<'_> {
     pub(super) fn statements(&mut self, statements: &[Stmt]) -> Vec<Node> {
         statements
             .iter()
@@ -231,7 +231,7 @@ impl Lowering {
                 Stmt::FunctionDef(method) => this.definition(method, true),
                 other => this.statement(other),
             });
-            members.push((Node::text(name.unwrap_or_default()), value));
+            members.push((self.builder.member_name(name.unwrap_or_default()), value));
         }
         nodes.push(Node::Class(Box::new(Class { bases, members })));
         Builder::scope(mem::replace(&mut self.locals, enclosing), nodes)
