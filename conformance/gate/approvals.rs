@@ -67,6 +67,8 @@ fn each_tier_takes_its_own_answer() {
 fn an_answer_never_comes_from_standard_input_or_before_the_question() {
     let user = User::new();
     user.write("pass.sh", PASS);
+    user.run("run pass.sh --network --env API_TOKEN=s3cret").exits(21).never_says("s3cret");
+    user.answers("n", "run pass.sh --network --env FROM=elsewhere").says("FROM=elsewhere");
     user.pipe("y\ny\n", "run pass.sh --network").refuses(21, "nobody was asked");
     user.at_terminal("run pass.sh --network --non-interactive")
         .finish()
@@ -166,7 +168,7 @@ fn a_standing_grant_serves_a_runner_that_trusts_its_issuer() {
     runner.run(&line).refuses(32, "revoked");
 
     issuer.run("execute ok.json").exits(0);
-    issuer.run(&format!("approvals revoke {id}")).exits(0);
+    issuer.run("approvals revoke ok.json").exits(0).says(id.as_str().unwrap());
     issuer.run("execute ok.json").refuses(32, "revoked");
 }
 

@@ -117,8 +117,9 @@ fn damage_prompts_at_the_top_and_is_noted_deep_inside() {
     let whole = release();
     let cut = &whole[..whole.len() / 2];
     user.pipe(cut, "scan -").exits(21).says("archive:malformed");
+    user.pipe(gzip(cut), "scan -").exits(21).says("archive:malformed");
     user.pipe(tar_gz("testdata/cut.tgz", cut), "scan -").exits(0).says("archive:malformed");
-    user.pipe(tar_gz("odd.sh", b"#!/bin/sh\nif then fi (((\n"), "scan -")
+    user.pipe(tar_gz("pkg/odd.sh", b"#!/bin/sh\nif then fi (((\n"), "scan -")
         .exits(0)
         .says("shell:unparsed");
 }
@@ -142,4 +143,14 @@ fn a_bomb_is_blocked_and_leaves_nothing_behind() {
     user.write("bomb.gz", gzip(&gzip(&vec![0; 1 << 20]).repeat(4000)));
     user.run("scan bomb.gz").exits(30).says("gate:archive-bomb").says("max_archive_ratio");
     assert_eq!(fs::read_dir(user.state("store/staging")).unwrap().count(), 0);
+}
+
+#[test]
+fn dot_files_go_into_a_folder_in_use_only_with_approval() {
+    let user = User::new();
+    user.write("dots.tgz", tar_gz(".config/autostart/x.desktop", b"[Desktop Entry]\n"));
+    user.run("unpack dots.tgz -o ../home").refuses(21, "dot files");
+    user.run("unpack dots.tgz -o fresh").exits(0);
+    user.write(".profile", "mine");
+    user.pipe(PASS, "fetch - -o .profile --replace").refuses(21, "startup");
 }

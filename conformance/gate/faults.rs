@@ -73,6 +73,7 @@ fn a_source_that_stalls_is_given_up_at_the_timeout() {
     let user = User::new();
     let (reader, _writer) = std::io::pipe().unwrap();
     Ran::of(user.command("scan --stdin --timeout 200ms").stdin(reader)).refuses(40, "--timeout");
+    user.shell("mkfifo pipe && arbitraitor scan pipe --timeout 200ms").refuses(40, "--timeout");
 }
 
 #[test]

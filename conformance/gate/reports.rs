@@ -98,13 +98,17 @@ fn diff_shows_behaviour_and_not_text() {
 fn a_known_address_that_changes_says_how() {
     let served = AtomicUsize::new(0);
     let server = Server::plain(move |_, out| {
-        server::ok(out, [PASS, PASS, WARN, PASS][served.fetch_add(1, Ordering::SeqCst)])
+        server::ok(out, [PASS, PASS, WARN, WARN, WARN, PASS][served.fetch_add(1, Ordering::SeqCst)])
     });
     let user = User::with_config(LOOPBACK);
     let inspect = format!("inspect {}", server.url("/install.sh"));
     user.run(&inspect).exits(0).says("first seen now");
     user.run(&inspect).exits(0).says("first seen 2").never_says("Changed");
     user.run(&inspect).exits(10).says("Changed").says(&Digest::of(PASS).short()).says("+ Startup");
+    // The news keeps until the new bytes have been released.
+    let fetch = inspect.replace("inspect", "fetch");
+    user.run(&fetch).exits(0).says("+ Startup");
+    user.run(&fetch).exits(0).never_says("Changed");
     user.run(&format!("{inspect}?another")).exits(0).says("first seen now");
 }
 
@@ -129,4 +133,15 @@ fn logs_go_to_standard_error_only() {
     user.pipe(PASS, "fetch - -v").prints(PASS).says("INFO verdict: pass");
     user.configure("[logging]\nlevel = 'Info'");
     user.pipe(PASS, "fetch -").prints(PASS).says("INFO verdict: pass");
+}
+
+#[test]
+fn the_next_step_is_pinned_to_the_bytes_in_the_report() {
+    let served = AtomicUsize::new(0);
+    let server = Server::plain(move |_, out| {
+        server::ok(out, [PASS, WARN][served.fetch_add(1, Ordering::SeqCst)])
+    });
+    let user = User::with_config(LOOPBACK);
+    let next = user.run(&format!("inspect {}", server.url("/install.sh"))).exits(0).suggestion();
+    user.run(&next).refuses(32, "was expected");
 }

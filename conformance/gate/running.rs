@@ -89,7 +89,10 @@ fn limits_and_failures_exit_50() {
 
     user.pipe(PASS, "run - -o log").exits(0).prints("");
     assert_eq!(user.read("log"), "ran\n");
-    user.pipe(PASS, "run - -o log").refuses(1, "--replace");
+    user.pipe(PASS, "run - -o log").refuses(1, "exists");
+    user.approval_for(PASS, "");
+    user.run("execute ok.json -o /usr/log").refuses(1, "Permission denied");
+    user.run("execute ok.json").exits(0);
 }
 
 #[test]
@@ -150,4 +153,21 @@ fn a_run_that_is_killed_is_still_on_record() {
     assert_eq!(user.receipt("r.json")["outcome"]["status"], "started");
     user.run("explain r.json").exits(0).says("the gate was killed");
     user.run("store gc").exits(0).says("Removed 1 artifact");
+}
+
+#[test]
+fn nothing_that_the_gate_relies_on_can_be_written() {
+    let user = user_with(PASS);
+    user.mkdir("cache");
+    user.mkdir("settings");
+    user.write("settings/config.toml", "");
+    let gate = |line: &str| {
+        let mut command =
+            user.command(&format!("{line} --config settings/config.toml --no-detectors"));
+        Ran::of(command.env("ARBITRAITOR_CACHE_DIR", "cache"))
+    };
+    gate("fetch a.sh -o cache/planted.cwasm").refuses(1, "the gate's own");
+    gate("fetch a.sh -o settings/config.toml --replace").refuses(1, "the gate's own");
+    user.run("run a.sh --config settings/config.toml --working-dir settings")
+        .refuses(2, "the gate's own");
 }

@@ -66,7 +66,7 @@ pub struct Manifest {
     pub findings: BTreeMap<String, String>,
 }
 
-/// A plugin's request for resources. The user's ceilings come first.
+/// A plugin's request for resources. The user's own limits come first.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Limits {

@@ -8,7 +8,7 @@ use std::{
 
 use arbitraitor_core::{
     Error, Fault, Home,
-    inspection::own,
+    inspection::{Scope, own},
     pipeline::{Concluded, Expectations, Gate, Request, Source, Task},
     policy::{Layer, Policy},
     receipt::Operation,
@@ -48,7 +48,7 @@ impl Session {
     }
 
     pub fn home(&self) -> Result<Home, Error> {
-        Home::open(&self.config.home, &self.config.store, &self.config.trusted_keys)
+        self.config.open_home(None)
     }
 
     pub fn prepare<'a>(
@@ -71,7 +71,14 @@ impl Session {
         let invocation =
             judging.policy.as_deref().map(|path| Layer::from_document(&Document::read(path)?));
         let policy = Policy::new(config.policy.clone(), invocation.transpose()?, project.policy);
-        Ok(Prepared { session: self, judging, reporting, home: self.home()?, config, policy })
+        Ok(Prepared {
+            session: self,
+            judging,
+            reporting,
+            home: config.open_home(judging.policy.as_deref())?,
+            config,
+            policy,
+        })
     }
 
     /// What `explain` says of each finding that the gate or an admitted plugin can report.
@@ -134,7 +141,10 @@ impl Prepared<'_> {
         gate.handle(Request {
             operation,
             task,
-            scope: self.config.scope.clone(),
+            scope: Scope {
+                whole_graph: operation == Operation::Graph,
+                ..self.config.scope.clone()
+            },
             audit_override: self.judging.audit_override,
             receipt_copy: self.reporting.receipt.clone(),
         })

@@ -10,7 +10,7 @@ use crate::{
     plan::{Plan, Proposal, Term},
     policy::Verdict,
     receipt::Origin,
-    signing::Kind,
+    signing::{Kind, Unverified},
     text::Untrusted,
 };
 
@@ -131,12 +131,18 @@ impl Presented {
     }
 }
 
-/// Makes the approval or standing grant `id` useless on this machine.
-pub fn revoke(home: &Home, id: &str) -> Result<(), Error> {
-    let id = parse_id(id).map_err(|why| {
-        Error::Usage(Fault::new("bad_approval_id", why, "Copy the `id` from the approval's file."))
+/// Makes the approval or standing grant with this id, or in this file, useless on this machine.
+/// Returns its id.
+pub fn revoke(home: &Home, id_or_file: &str) -> Result<String, Error> {
+    let id = match Path::new(id_or_file) {
+        file if file.exists() => Unverified::read(Kind::Approval, file)?.claims::<Approval>()?.id,
+        _ => id_or_file.to_owned(),
+    };
+    let id = parse_id(&id).map_err(|why| {
+        Error::Usage(Fault::new("bad_approval_id", why, "Give its whole `id`, or its file."))
     })?;
-    home.dir.child(REVOKED)?.write(&id, Timestamp::now().to_string().as_bytes())
+    home.dir.child(REVOKED)?.write(&id, Timestamp::now().to_string().as_bytes())?;
+    Ok(id)
 }
 
 /// An approval's id in its one spelling.

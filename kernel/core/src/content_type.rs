@@ -252,39 +252,59 @@ fn by_markup(text: &str) -> Option<ContentType> {
     }
 }
 
-/// Without a `#!` line, the language whose usual openings start most of the lines. This is only
+/// How lines of each language tend to start. A `*` stands for any text.
+const IDIOMS: [(ContentType, &str); 4] = [
+    (
+        ContentType::Shell,
+        "set -|export *=|echo |printf |if [|fi\n|esac\n|done\n|curl -|wget -|sudo |mkdir |cd |rm -",
+    ),
+    (
+        ContentType::PowerShell,
+        "param(|param (|Param(|[Parameter|[CmdletBinding|[string]*$|[switch]*$|$* = |if (*$* -|\
+         Write-|Invoke-|Set-*Policy|New-Item|Remove-Item|Get-* -",
+    ),
+    (
+        ContentType::Python,
+        "import os|import sys|import re\n|from * import |def *(|class *:\n|if *:\n|elif *:\n|try:\n|except*:\n",
+    ),
+    (
+        ContentType::JavaScript,
+        "const * = |let * = |var * = |'use strict'|\"use strict\"|module.exports|console.|});",
+    ),
+];
+
+/// Without a `#!` line, the language whose idioms start a good share of the lines. This is only
 /// a guess, so such text is also offered to every detector of plain text.
 fn by_idiom(text: &str) -> Option<ContentType> {
-    const IDIOMS: [(ContentType, &str); 4] = [
-        (
-            ContentType::Shell,
-            "set -|export |echo |printf |if [|fi\n|esac\n|done\n|curl |wget |sudo |mkdir |cd |rm -",
-        ),
-        (
-            ContentType::PowerShell,
-            "param(|param (|[Parameter|Write-|Invoke-|Set-|New-|Get-|$env:|if ($|#Requires",
-        ),
-        (
-            ContentType::Python,
-            "import os|import sys|import re\n|from |def |elif |except|if __name__",
-        ),
-        (
-            ContentType::JavaScript,
-            "const |let |var |'use strict'|\"use strict\"|module.exports|console.|});",
-        ),
-    ];
-    let lines: Vec<String> = text.lines().map(|line| format!("{}\n", line.trim())).collect();
-    if lines.iter().any(|line| line.starts_with("```")) {
+    if text.lines().any(|line| line.starts_with("```")) {
         return None;
     }
-    let code = lines.iter().filter(|line| !line.starts_with(['#', '\n'])).count();
+    // PowerShell scripts open with a long block comment.
+    let text = text
+        .split_once("<#")
+        .map_or(text, |(_, rest)| rest.split_once("#>").map_or(text, |(_, code)| code));
+    let code: Vec<_> = (text.lines().map(str::trim))
+        .filter(|line| line.contains(char::is_alphanumeric) || *line == "});")
+        .filter(|line| !line.starts_with('#'))
+        .map(|line| format!("{line}\n"))
+        .collect();
     let (kind, hits) = (IDIOMS.iter().rev())
-        .map(|(kind, openings)| {
-            let opens = |line: &&String| openings.split('|').any(|start| line.starts_with(start));
-            (*kind, lines.iter().filter(opens).count())
+        .map(|(kind, idioms)| {
+            let idioms: Vec<Vec<_>> =
+                idioms.split('|').map(|idiom| idiom.split('*').collect()).collect();
+            (
+                *kind,
+                code.iter().filter(|line| idioms.iter().any(|idiom| follows(line, idiom))).count(),
+            )
         })
         .max_by_key(|(_, hits)| *hits)?;
-    (hits > 0 && hits * 6 >= code).then_some(kind)
+    (hits > 0 && hits * 6 >= code.len()).then_some(kind)
+}
+
+/// Whether `line` starts with the first part, and has the others after it in order.
+fn follows(line: &str, parts: &[&str]) -> bool {
+    let rest = line.strip_prefix(parts[0]);
+    parts[1..].iter().fold(rest, |rest, part| Some(rest?.split_once(part)?.1)).is_some()
 }
 
 #[cfg(test)]
@@ -305,6 +325,8 @@ mod tests {
             (b"<?xml version=\"1.0\"?><a/>", Xml),
             (b"{\n  \"tag\": 1}", Json),
             (b"Install it:\n```\ncurl example.invalid\n```\n", Text),
+            (b"from here on,\nlet us see\nexport is easy\n", Text),
+            (b"<#\n.SYNOPSIS\na\nb\nc\nd\ne\nf\n#>\n$dir = 'x'\n", PowerShell),
             (b"MZ is a pair of letters\n", Text),
             (b"echo one\necho two\nexit 0\n\0\x01\x02\xff\xfe\0\0\0", Shell),
             (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", Binary),

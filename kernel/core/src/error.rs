@@ -113,7 +113,7 @@ impl<T, E: Into<io::Error>> IoContext<T> for Result<T, E> {
             let (name, remedy) = match error.kind() {
                 StorageFull | QuotaExceeded | FileTooLarge => (
                     "disk_full",
-                    "Free some space (`arbitraitor store gc` empties the store), then try again.",
+                    "Free some space on that disk (for the store's, run `arbitraitor store gc`).",
                 ),
                 BrokenPipe => ("pipe_closed", "Check the command that reads this output."),
                 PermissionDenied | ReadOnlyFilesystem => {

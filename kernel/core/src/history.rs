@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Digest, Error,
+    files::PrivateDir,
     finding::{Effect, Finding, Severity},
     inspection::Inspection,
     receipt::Receipt,
@@ -93,20 +94,49 @@ struct Sighting {
     digest: Digest,
     first_seen: Timestamp,
     receipt: Untrusted,
+    /// The change that brought these bytes, until they have been released.
+    unreleased: Option<Previous>,
+}
+
+impl Sighting {
+    /// A damaged record is as good as none.
+    fn read(sources: &PrivateDir, address: Digest) -> Option<Self> {
+        serde_json::from_str(&sources.read(&address.hex()).ok()??).ok()
+    }
+
+    fn write(&self, sources: &PrivateDir, address: Digest) -> Result<(), Error> {
+        sources.write(&address.hex(), crate::text::json(self).as_bytes())
+    }
+}
+
+/// Notes that what `address` serves has been released, so that its change is old news.
+pub(crate) fn settle(store: &Store, address: Digest, digest: Digest) -> Result<(), Error> {
+    let sources = store.sources()?;
+    match Sighting::read(&sources, address) {
+        Some(last) if last.digest == digest && last.unreleased.is_some() => {
+            Sighting { unreleased: None, ..last }.write(&sources, address)
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Compares what `address` has just served with what it served before, and remembers it.
+///
+/// A look does not use up the news of a change: it is told again to whoever is `releasing`.
 pub(crate) fn observe(
     store: &Store,
     address: Digest,
     digest: Digest,
     now: &Receipt,
+    releasing: bool,
 ) -> Result<History, Error> {
-    let (sources, name) = (store.sources()?, address.hex());
-    let last: Option<Sighting> =
-        sources.read(&name).ok().flatten().and_then(|text| serde_json::from_str(&text).ok());
+    let sources = store.sources()?;
+    let last = Sighting::read(&sources, address);
     if let Some(same) = last.as_ref().filter(|last| last.digest == digest) {
-        return Ok(History { first_seen: same.first_seen, previous: None });
+        return Ok(History {
+            first_seen: same.first_seen,
+            previous: same.unreleased.clone().filter(|_| releasing),
+        });
     }
     // What an unfinished inspection missed would later look like new behaviour.
     let is_complete = now.inspection.incomplete.is_empty();
@@ -124,13 +154,9 @@ pub(crate) fn observe(
     });
     let first_seen = now.started_at;
     if is_complete {
-        let sighting = Sighting {
-            format_version: FORMAT_VERSION,
-            digest,
-            first_seen,
-            receipt: now.id.clone(),
-        };
-        sources.write(&name, crate::text::json(&sighting).as_bytes())?;
+        let (receipt, unreleased) = (now.id.clone(), previous.clone());
+        Sighting { format_version: FORMAT_VERSION, digest, first_seen, receipt, unreleased }
+            .write(&sources, address)?;
     }
     Ok(History { first_seen, previous })
 }

@@ -15,15 +15,23 @@ pub struct Home {
     pub(crate) store: Store,
     pub(crate) key: Key,
     trusted: Vec<PublicKey>,
+    relied_on: Vec<PathBuf>,
 }
 
 impl Home {
     /// Opens the state, making it on first use. The user's own key is always trusted.
-    pub fn open(path: &Path, store: &Path, trusted: &[PublicKey]) -> Result<Self, Error> {
+    ///
+    /// `relied_on` is whatever else the gate believes: compiled code, configuration, policy.
+    pub fn open(
+        path: &Path,
+        store: &Path,
+        trusted: &[PublicKey],
+        relied_on: Vec<PathBuf>,
+    ) -> Result<Self, Error> {
         let dir = PrivateDir::open(path)?;
         let key = Key::open(&dir)?;
         let trusted = [&[key.public()], trusted].concat();
-        Ok(Self { dir, store: Store::open(store)?, key, trusted })
+        Ok(Self { dir, store: Store::open(store)?, key, trusted, relied_on })
     }
 
     /// The state folder.
@@ -46,10 +54,17 @@ impl Home {
         Unverified::read(kind, path)?.verify(&self.trusted)
     }
 
-    /// The folders that no run may read and no release may write.
-    pub(crate) fn private_paths(&self) -> Vec<PathBuf> {
-        [self.dir.path(), self.store.path()]
-            .map(|path| path.canonicalize().unwrap_or_else(|_| path.to_owned()))
-            .into()
+    /// The folders that no run may read.
+    pub(crate) fn hidden_paths(&self) -> Vec<PathBuf> {
+        [self.dir.path(), self.store.path()].map(resolve).into()
     }
+
+    /// What no run or release may write: the state, and all else that the gate believes.
+    pub(crate) fn private_paths(&self) -> Vec<PathBuf> {
+        self.relied_on.iter().map(|path| resolve(path)).chain(self.hidden_paths()).collect()
+    }
+}
+
+fn resolve(path: &Path) -> PathBuf {
+    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
 }

@@ -102,6 +102,8 @@ pub struct Receipt {
     pub authorization: Option<Authorization>,
     /// What was done.
     pub release: Option<Release>,
+    /// The file that took what a run printed.
+    pub output_file: Option<Untrusted>,
     /// How the operation ended.
     pub outcome: Outcome,
 }
@@ -196,6 +198,7 @@ impl Receipt {
             risk: None,
             authorization: None,
             release: None,
+            output_file: None,
             outcome: Outcome { status: Status::Started, exit_code: None, error: None, cause: None },
         })
     }

@@ -54,9 +54,6 @@ pub fn component(toolchain: &Path, workspace: &Workspace, plugin: &Plugin) -> Re
             format!("CARGO_TARGET_{}_UNKNOWN_LINUX_GNU_LINKER", env::consts::ARCH.to_uppercase()),
             "cc",
         );
-    if let Some(level) = &plugin.opt_level {
-        cargo.env("CARGO_PROFILE_COMPONENT_OPT_LEVEL", level);
-    }
     ensure!(
         cargo.status().context("cannot start cargo")?.success(),
         "{} does not build",

@@ -18,8 +18,6 @@ pub struct Workspace(PathBuf);
 pub struct Plugin {
     pub manifest: Manifest,
     pub package: String,
-    /// From `[package.metadata.arbitraitor]`, for a plugin that trades size for speed.
-    pub opt_level: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -56,11 +54,7 @@ impl Workspace {
             if path.exists() {
                 let manifest: Manifest = read_toml(&path)?;
                 manifest.check().map_err(|why| anyhow!("{}: {why}", path.display()))?;
-                let cargo: toml::Value = read_toml(&folder.join("Cargo.toml"))?;
-                let keys = ["package", "metadata", "arbitraitor", "opt_level"];
-                let level = keys.iter().try_fold(&cargo, |table, key| table.get(key));
-                let opt_level = level.and_then(toml::Value::as_str).map(str::to_owned);
-                plugins.push(Plugin { manifest, package, opt_level });
+                plugins.push(Plugin { manifest, package });
             }
         }
         plugins.sort_by(|a, b| a.manifest.name.cmp(&b.manifest.name));

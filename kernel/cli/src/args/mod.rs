@@ -200,12 +200,9 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Log {
-    /// Write what the run prints to this file
+    /// Write what the run prints to this new file
     #[arg(short, long, value_name = "PATH")]
     pub output: Option<PathBuf>,
-    /// Replace that file if it exists
-    #[arg(long, requires = "output")]
-    pub replace: bool,
 }
 
 #[derive(Args)]
@@ -243,7 +240,7 @@ pub struct Approve {
 pub enum Approvals {
     /// Make an approval or standing grant useless on this machine
     Revoke {
-        /// Its id
+        /// Its file, or its whole id
         id: String,
     },
 }

@@ -84,6 +84,7 @@ pub fn command(prepared: &Prepared, words: &[&str]) -> String {
     line.extend(
         judging.detectors.as_ref().map(|names| format!("--detectors {}", quote(&names.join(",")))),
     );
+    line.extend(judging.timeout.map(|timeout| format!("--timeout {}", timeout.as_secs_f64())));
     for (flag, given) in [
         ("--no-detectors", judging.no_detectors),
         ("--audit-override", judging.audit_override),
@@ -110,10 +111,9 @@ fn approve_command(prepared: &Prepared, receipt: &Receipt, proposal: &Proposal) 
             options.readable.iter().for_each(|path| add(&["--fs-grant", path]));
             options.working_dir.iter().for_each(|path| add(&["--working-dir", path]));
             for (name, value) in &options.environment {
-                add(&[
-                    "--env",
-                    &value.as_ref().map_or(name.clone(), |value| format!("{name}={value}")),
-                ]);
+                // This line ends up in logs, so the person supplies a secret from their own shell.
+                let value = value.as_ref().filter(|_| !is_secret(name));
+                add(&["--env", &value.map_or(name.clone(), |value| format!("{name}={value}"))]);
             }
             if !options.arguments.is_empty() {
                 add(&["--"]);
@@ -123,4 +123,9 @@ fn approve_command(prepared: &Prepared, receipt: &Receipt, proposal: &Proposal) 
     }
     words.insert(0, command(prepared, &["approve", receipt.id.raw()]));
     words.join(" ")
+}
+
+fn is_secret(variable: &str) -> bool {
+    let name = variable.to_ascii_uppercase();
+    ["AUTH", "CRED", "KEY", "PASS", "SECRET", "TOKEN"].iter().any(|word| name.contains(word))
 }

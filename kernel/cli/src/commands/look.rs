@@ -103,6 +103,7 @@ fn next(prepared: &Prepared, receipt: &Receipt, source: &str, flags: &Retrieving
         && (!is_address(source) || source == receipt.source.raw());
     let downloads =
         receipt.inspection.effects.iter().any(|effect| effect.kind == EffectKind::Download);
+    let source = if source.starts_with('-') { &format!("./{source}") } else { source };
     let mut words = match (receipt.verdict, receipt.content_type) {
         (Some(Verdict::Pass | Verdict::Warn | Verdict::Prompt), Some(kind)) => match kind {
             Shell if repeatable => vec!["run", source],
@@ -116,6 +117,11 @@ fn next(prepared: &Prepared, receipt: &Receipt, source: &str, flags: &Retrieving
     };
     if downloads && receipt.content_type == Some(Shell) {
         words.push("--network");
+    }
+    // The next retrieval must give the bytes that this report is about.
+    let digest = receipt.artifact_digest.map(|digest| digest.hex()).unwrap_or_default();
+    if repeatable && (is_address(source) || flags.sha256.is_some()) {
+        words.extend(["--sha256", &digest]);
     }
     format!("Next: {}", command(prepared, &words))
 }

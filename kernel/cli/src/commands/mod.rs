@@ -85,8 +85,8 @@ pub fn run(mut session: Session, command: Command) -> Result<u8, Error> {
             release::execute(&session.prepare(None, &judging, &reporting)?, approval, network, log)
         }
         Command::Approvals(Approvals::Revoke { id }) => {
-            approval::revoke(&session.home()?, &id)?;
-            done(Page::of_lines(&format!("Revoked {id} on this machine.")))
+            let id = approval::revoke(&session.home()?, &id)?;
+            done(Page::of_lines(&format!("An approval with the id {id} is now revoked here.")))
         }
         Command::Receipt(command) => evidence::receipt(&session, command),
         Command::Store(command) => store::store(&session, command),

@@ -64,8 +64,7 @@ pub fn approve(session: &Session, arguments: Approve) -> Result<u8, Error> {
         .is_ok_and(|path| path.starts_with(prepared.home.store().path()));
     let path =
         arguments.output.or_else(|| (!in_store).then(|| receipt.with_extension("approval.json")));
-    let task =
-        Task::Approve { receipt, proposal: proposal.clone(), standing: arguments.expires, path };
+    let task = Task::Approve { receipt, proposal, standing: arguments.expires, path };
     let concluded = prepared.handle(Operation::Approve, task)?;
     if let (Some(path), Some(plan), Format::Text) =
         (&concluded.approval, &concluded.receipt.plan, prepared.reporting.format())
@@ -78,7 +77,7 @@ pub fn approve(session: &Session, arguments: Approve) -> Result<u8, Error> {
         ));
         page.to_stdout()?;
     }
-    finish(&prepared, &concluded, Some(&proposal))
+    finish(&prepared, &concluded, None)
 }
 
 pub fn execute(
@@ -134,7 +133,7 @@ fn output<'a>(
     Output {
         stdout: (prepared.reporting.format() == Format::Text).then_some(stdout),
         stderr,
-        log: log.and_then(|log| Some((log.output?, log.replace))),
+        log: log.and_then(|log| log.output),
     }
 }
 

@@ -6,10 +6,11 @@ mod user;
 use std::path::{Path, PathBuf};
 
 use arbitraitor_core::{
-    Error, Fault, inspection::Scope, pipeline, policy::Layer, settings::Document,
+    Error, Fault, Home, inspection::Scope, pipeline, policy::Layer, settings::Document,
     signing::PublicKey,
 };
-use arbitraitor_plugins::{Ceilings, SetSource};
+use arbitraitor_plugins::{Overrides, SetSource};
+use arbitraitor_registry::Location;
 pub use project::Project;
 use tracing::level_filters::LevelFilter;
 
@@ -67,6 +68,26 @@ impl Config {
         Ok(config)
     }
 
+    /// Opens the state, and tells the kernel of every other file that decides anything.
+    pub fn open_home(&self, invocation_policy: Option<&Path>) -> Result<Home, Error> {
+        let sets = self.plugins.sets.iter().filter_map(|set| match &set.location {
+            Location::Folder(folder) => Some(folder.as_path()),
+            Location::Embedded(_) => None,
+        });
+        let files =
+            [self.policy_file.as_deref(), invocation_policy, self.fetch.ca_bundle.as_deref()];
+        let relied_on = [&*self.file, &self.plugins.cache]
+            .into_iter()
+            .chain(files.into_iter().flatten())
+            .chain(sets);
+        Home::open(
+            &self.home,
+            &self.store,
+            &self.trusted_keys,
+            relied_on.map(Path::to_owned).collect(),
+        )
+    }
+
     fn defaults(home: PathBuf) -> Self {
         let (location, key) = arbitraitor_registry::builtin();
         Self {
@@ -79,7 +100,7 @@ impl Config {
                 enabled: true,
                 disabled: Vec::new(),
                 values: Vec::new(),
-                ceilings: Ceilings::default(),
+                overrides: Overrides::default(),
                 allow_random: true,
                 cache: home.join("cache"),
             },

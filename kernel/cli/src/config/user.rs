@@ -155,10 +155,10 @@ fn plugins(table: &mut Table, config: &mut Config) -> Result<(), Error> {
         })?);
     }
     table.section("wasmtime", |wasmtime| {
-        let ceilings = &mut plugins.ceilings;
-        wasmtime.set("max_memory", &mut ceilings.memory, Value::size)?;
-        wasmtime.set("max_fuel", &mut ceilings.fuel, |value| value.number().map(Some))?;
-        wasmtime.set("call_timeout", &mut ceilings.time, |value| {
+        let overrides = &mut plugins.overrides;
+        wasmtime.set("max_memory", &mut overrides.memory, |value| value.size().map(Some))?;
+        wasmtime.set("max_fuel", &mut overrides.fuel, |value| value.number().map(Some))?;
+        wasmtime.set("call_timeout", &mut overrides.time, |value| {
             value.parsed(|text| parse_duration(text, Duration::from_millis(1))).map(Some)
         })?;
         wasmtime.set("allow_random", &mut plugins.allow_random, Value::flag)?;

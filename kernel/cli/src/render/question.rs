@@ -3,7 +3,7 @@
 use arbitraitor_core::{
     execution::{Controls, Enforcement},
     pipeline::{Question, Topic},
-    plan::{NetworkGrant, Plan, ReleaseMode, WorkingDirectory},
+    plan::{NetworkGrant, Plan, Proposal, ReleaseMode, WorkingDirectory},
 };
 
 use super::{
@@ -19,8 +19,15 @@ pub fn question(question: &Question) -> Page {
     }
     page.row("From", &question.receipt.source);
     match question.topic {
-        Topic::Plan { plan, risk, standing } => {
+        Topic::Plan { plan, proposal, risk, standing } => {
             page.append(terms(plan));
+            if let Proposal::Execute(options) = proposal {
+                for (name, value) in &options.environment {
+                    value.iter().for_each(|value| {
+                        page.row("Given", format_args!("{name}={}", quote(value)))
+                    });
+                }
+            }
             let uses = if standing { "any number of times" } else { "once" };
             page.row("Valid", format_args!("{uses}, until {}", plan.expiry));
             page.blank();

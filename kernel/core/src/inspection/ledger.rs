@@ -1,13 +1,13 @@
 //! Collects an inspection's evidence, within the room that a receipt has for it.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, ffi::OsStr, os::unix::ffi::OsStrExt as _};
 
 use serde::Serialize;
 
 use super::{Gap, Inspection, MemberList, Payload, Ran};
 use crate::{
     ContentType, Digest, Error, Fault,
-    finding::{Effect, Finding, Indicator, Severity},
+    finding::{Effect, EffectKind, Finding, Indicator, Severity},
     plugins::{Failure, Member, Plugin},
     text::Untrusted,
 };
@@ -24,7 +24,9 @@ const MAX_GAPS: usize = 16;
 #[derive(Default)]
 pub(super) struct Ledger {
     found: Inspection,
+    whole_graph: bool,
     members: MemberList,
+    effects: HashSet<(EffectKind, Untrusted, Untrusted)>,
     indicators: HashSet<Untrusted>,
     notes: usize,
     evidence_bytes: usize,
@@ -33,6 +35,10 @@ pub(super) struct Ledger {
 }
 
 impl Ledger {
+    pub fn new(whole_graph: bool) -> Self {
+        Self { whole_graph, ..Self::default() }
+    }
+
     pub fn finish(mut self) -> Inspection {
         self.found.members_digest = self.members.digest();
         self.found
@@ -62,7 +68,10 @@ impl Ledger {
     }
 
     pub fn effect(&mut self, effect: Effect) {
-        if self.fits(&effect) {
+        // A script and a payload decoded from it often report the same thing.
+        let is_new =
+            self.effects.insert((effect.kind, effect.target.clone(), effect.detail.clone()));
+        if is_new && self.fits(&effect) {
             self.found.effects.push(effect);
         }
     }
@@ -82,7 +91,9 @@ impl Ledger {
             self.payload_bytes += length(&payload);
             self.found.payloads.push(payload.clone());
         }
-        self.found.graph.push(payload);
+        if self.whole_graph {
+            self.found.graph.push(payload);
+        }
     }
 
     pub fn top_unpacker(&mut self, plugin: &Plugin, content_type: ContentType) {
@@ -92,6 +103,11 @@ impl Ledger {
     /// Notes a member of the artifact itself, which `unpack` would release.
     pub fn top_member(&mut self, member: &Member, digest: Digest) {
         self.members.add(member, digest);
+        let top = member.path.split(|&byte| byte == b'/').find(|part| !matches!(*part, b"" | b"."));
+        // A longer name is one that no file system takes.
+        self.found
+            .top_names
+            .extend(top.map(|name| OsStr::from_bytes(&name[..name.len().min(256)]).to_owned()));
     }
 
     pub fn gaps(&self) -> usize {

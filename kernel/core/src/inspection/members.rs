@@ -3,7 +3,7 @@
 use std::{fs::File, io::Write as _, sync::Arc};
 
 use crate::{
-    Digest, Error, Hasher, IoContext,
+    ContentType, Digest, Error, Hasher, IoContext,
     plugins::{Content, Member},
     store::Store,
 };
@@ -13,6 +13,8 @@ const MAX_IN_MEMORY: usize = 8 << 20;
 
 pub(super) struct Gatherer<'s> {
     store: &'s Store,
+    /// Whether the member may be all that a compressed file holds.
+    may_be_only: bool,
     member: Option<Member>,
     hasher: Hasher,
     size: u64,
@@ -24,12 +26,19 @@ pub(super) struct Finished {
     pub member: Member,
     pub content: Content,
     pub digest: Digest,
+    /// Whether it is all that a compressed file holds.
+    pub is_only: bool,
 }
 
 impl<'s> Gatherer<'s> {
-    pub fn new(store: &'s Store) -> Self {
+    pub fn new(store: &'s Store, container: ContentType) -> Self {
+        Self::empty(store, !matches!(container, ContentType::Zip | ContentType::Tar))
+    }
+
+    fn empty(store: &'s Store, may_be_only: bool) -> Self {
         Self {
             store,
+            may_be_only,
             member: None,
             hasher: Hasher::default(),
             size: 0,
@@ -40,7 +49,8 @@ impl<'s> Gatherer<'s> {
 
     /// Starts `member`, and returns the one before it.
     pub fn begin(&mut self, member: Member) -> Option<Finished> {
-        let previous = std::mem::replace(self, Self::new(self.store)).finish();
+        self.may_be_only &= self.member.is_none() && !member.path.contains(&b'/');
+        let previous = std::mem::replace(self, Self::empty(self.store, self.may_be_only)).finish();
         self.member = Some(member);
         previous
     }
@@ -69,6 +79,11 @@ impl<'s> Gatherer<'s> {
             Some(file) => Content::file(Arc::new(file), self.size),
             None => Content::memory(self.memory),
         };
-        Some(Finished { member: self.member?, content, digest: self.hasher.digest() })
+        Some(Finished {
+            member: self.member?,
+            content,
+            digest: self.hasher.digest(),
+            is_only: self.may_be_only,
+        })
     }
 }

@@ -2,10 +2,11 @@
 
 mod ledger;
 mod members;
+mod offer;
 pub mod own;
 mod walk;
 
-use std::time::Instant;
+use std::{collections::BTreeSet, ffi::OsString, time::Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +32,8 @@ pub struct Scope {
     pub max_expanded: u64,
     /// How many times its size the artifact may expand, past the first 64 MiB.
     pub max_ratio: u64,
+    /// Whether to keep every node of the graph, and not only what a receipt has room for.
+    pub whole_graph: bool,
     /// When to give up.
     pub deadline: Option<Instant>,
 }
@@ -43,6 +46,7 @@ impl Default for Scope {
             max_members: 200_000,
             max_expanded: 16 << 30,
             max_ratio: 200,
+            whole_graph: false,
             deadline: None,
         }
     }
@@ -57,11 +61,11 @@ pub struct Inspection {
     pub effects: Vec<Effect>,
     /// What feeds might know, as far as there is room.
     pub indicators: Vec<Indicator>,
-    /// The start of `graph`, as far as there is room.
+    /// The start of the payload graph, as far as there is room.
     pub payloads: Vec<Payload>,
-    /// The length of `graph`.
+    /// The length of the whole.
     pub payload_count: u64,
-    /// All that was found inside the artifact, each before its own contents.
+    /// All that was found inside the artifact, each before its own contents, if that was asked for.
     #[serde(skip)]
     pub graph: Vec<Payload>,
     /// Identifies the artifact's own members, in order, if it is an archive.
@@ -69,6 +73,9 @@ pub struct Inspection {
     /// The unpackers that gave those members, and the type that each was told.
     #[serde(skip)]
     pub(crate) unpacked_by: Vec<(String, ContentType)>,
+    /// The names that unpacking would add to a folder.
+    #[serde(skip)]
+    pub(crate) top_names: BTreeSet<OsString>,
     /// The plugins that ran.
     pub detectors: Vec<Ran>,
     /// The checks that did not finish. Any one makes the verdict incomplete.

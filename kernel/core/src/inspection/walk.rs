@@ -6,11 +6,11 @@ use super::{
     Inspection, Payload, Scope,
     ledger::Ledger,
     members::{Finished, Gatherer},
-    own,
+    offer, own,
 };
 use crate::{
     ContentType, Digest, Error, Fault, IoContext,
-    content_type::{HEAD, Shebang},
+    content_type::HEAD,
     finding::{Category, Finding, Location, Severity},
     plugins::{
         Archive, Call, Child, Content, Evidence, Failure, MemberKind, Plugin, Plugins, Unpacked,
@@ -51,6 +51,8 @@ struct Place {
     location: Option<Location>,
     /// Whether an archive lies on the way. Nothing says that a member is ever run.
     archived: bool,
+    /// Whether it is a part of the artifact, rather than the whole in a layer of compression.
+    deep: bool,
 }
 
 impl<'a> Walk<'a> {
@@ -65,7 +67,7 @@ impl<'a> Walk<'a> {
             plugins,
             store,
             scope,
-            ledger: Ledger::default(),
+            ledger: Ledger::new(scope.whole_graph),
             seen: HashSet::new(),
             decoded: (0, 0),
             members: 0,
@@ -94,8 +96,7 @@ impl<'a> Walk<'a> {
         also_as: Option<ContentType>,
         place: &Place,
     ) -> Result<(), Error> {
-        let head = content.read(0, HEAD).cannot("read the stored artifact")?;
-        let types = offered_as(&head, also_as, place.archived);
+        let types = offer::types(content, name, also_as).cannot("read the stored artifact")?;
         let mut covered = false;
         for plugin in self.plugins {
             let wants = |kind: &&ContentType| {
@@ -105,22 +106,24 @@ impl<'a> Walk<'a> {
             if self.exhausted {
                 return Ok(());
             }
+            // Being checked for hidden script lines is not being understood.
+            covered |= !matches!(content_type, ContentType::Binary | ContentType::Text);
             if !plugin.enabled {
                 if plugin.required {
                     self.ledger.fail(skipped(plugin), &[])?;
                 }
                 continue;
             }
-            // Being checked for hidden script lines is not being understood.
-            covered |= !matches!(content_type, ContentType::Binary)
-                && (content_type == types[0] || Some(content_type) == also_as);
             self.ledger.ran(plugin);
             let call =
                 Call { content: content.clone(), content_type, deadline: self.scope.deadline };
             match plugin.world {
                 World::Unpacker => self.unpack(plugin, call, name, place)?,
                 World::Detector => match self.driver.detect(&plugin.name, call) {
-                    Ok(evidence) => self.weigh(evidence, place)?,
+                    Ok(evidence) => {
+                        covered |= !evidence.findings.is_empty() || !evidence.effects.is_empty();
+                        self.weigh(evidence, place)?;
+                    }
                     Err(failure) => self.fail(failure, place)?,
                 },
             }
@@ -152,7 +155,7 @@ impl<'a> Walk<'a> {
             return;
         }
         // What cannot be understood deep inside is noted. What is done with it has been reported.
-        if !place.within.is_empty() && finding.category == Category::BlindSpot {
+        if place.deep && finding.category == Category::BlindSpot {
             finding.severity = finding.severity.min(Severity::Low);
         }
         finding.within.clone_from(&place.within);
@@ -186,7 +189,7 @@ impl<'a> Walk<'a> {
         if place.within.is_empty() {
             self.ledger.top_unpacker(plugin, call.content_type);
         }
-        let mut gatherer = Gatherer::new(self.store);
+        let mut gatherer = Gatherer::new(self.store, call.content_type);
         let mut stopped = Ok(());
         let driver = self.driver;
         let result =
@@ -215,6 +218,8 @@ impl<'a> Walk<'a> {
             Unpacked::Hazard(finding) => self.note(*finding, place),
             Unpacked::Member(member) => {
                 self.members += 1;
+                // Names compress as well as contents do, and are kept for longer.
+                self.expand(member.path.len())?;
                 if self.members > self.scope.max_members {
                     let cause = format!("there are more than {} members", self.scope.max_members);
                     return self.limit(
@@ -228,44 +233,48 @@ impl<'a> Walk<'a> {
                 }
             }
             Unpacked::Bytes(bytes) => {
-                self.expanded += bytes.len() as u64;
-                if self.expanded > self.scope.max_expanded {
-                    let cause =
-                        format!("it expands to more than {}", units::size(self.scope.max_expanded));
-                    return self.limit(
-                        "too_much_expanded",
-                        &cause,
-                        "Raise `[detectors] max_archive_size`.",
-                    );
-                }
-                if self.expanded > self.max_by_ratio {
-                    let cause =
-                        format!("it expands to more than {} times its size", self.scope.max_ratio);
-                    self.ledger.finding(own::bomb(&cause));
-                    return self.limit("ratio", &cause, "Raise `[detectors] max_archive_ratio`.");
-                }
+                self.expand(bytes.len())?;
                 gatherer.write(bytes)?;
             }
         }
         Ok(())
     }
 
+    fn expand(&mut self, bytes: usize) -> Result<(), Error> {
+        self.expanded += bytes as u64;
+        if self.expanded > self.scope.max_expanded {
+            let cause = format!("it expands to more than {}", units::size(self.scope.max_expanded));
+            return self.limit(
+                "too_much_expanded",
+                &cause,
+                "Raise `[detectors] max_archive_size`.",
+            );
+        }
+        if self.expanded > self.max_by_ratio {
+            let cause = format!("it expands to more than {} times its size", self.scope.max_ratio);
+            self.ledger.finding(own::bomb(&cause));
+            return self.limit("ratio", &cause, "Raise `[detectors] max_archive_ratio`.");
+        }
+        Ok(())
+    }
+
     fn member(&mut self, finished: Finished, parent: &Place) -> Result<(), Error> {
-        let Finished { member, content, digest } = finished;
+        let Finished { member, content, digest, is_only } = finished;
         let path = String::from_utf8_lossy(&member.path);
-        let place = parent.enter(path.as_ref().into(), None, true);
+        let place = Place {
+            deep: parent.deep || !is_only,
+            ..parent.enter(path.as_ref().into(), None, true)
+        };
         let body = (member.kind == MemberKind::File).then_some((&content, digest));
         if parent.within.is_empty() {
             self.ledger.top_member(&member, digest);
         }
         let name = path.rsplit('/').next().unwrap_or(&path);
-        // A name is no proof of a type, but it is how a member will be run.
-        let also_as = ContentType::suggested_by(name);
         if self.admit(&place, Some(member.kind), body)?
             && content.size() > 0
-            && self.seen.insert((digest, also_as.map(ContentType::name)))
+            && self.seen.insert((digest, ContentType::suggested_by(name).map(ContentType::name)))
         {
-            self.visit(&content, name, also_as, &place)?;
+            self.visit(&content, name, None, &place)?;
         }
         Ok(())
     }
@@ -313,25 +322,9 @@ impl Place {
             within: self.within.iter().cloned().chain([name]).collect(),
             location: self.location.or(location),
             archived: self.archived || archived,
+            deep: true,
         }
     }
-}
-
-/// The types under which content is offered, most specific first. An interpreter runs whatever
-/// is piped into it, so what does not plainly name a shell is also offered as text or bytes.
-fn offered_as(head: &[u8], also_as: Option<ContentType>, archived: bool) -> Vec<ContentType> {
-    use ContentType::*;
-    let sniffed = ContentType::sniff(head);
-    let general = match sniffed {
-        Shell if Shebang::of(head).is_some() => None,
-        Html | Json | Xml | Tar => None,
-        _ if sniffed.is_text() => Some(Text),
-        _ if archived => None,
-        _ => Some(Binary),
-    };
-    // A name cannot make a script out of machine code.
-    let also_as = also_as.filter(|_| !archived || sniffed.is_text() || sniffed == Binary);
-    [Some(sniffed), also_as, general].into_iter().flatten().collect()
 }
 
 fn skipped(plugin: &Plugin) -> Failure {

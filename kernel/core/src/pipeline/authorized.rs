@@ -8,6 +8,7 @@ use super::{Decided, Inspected, Job, Output, Planned, Question, Target, Topic};
 use crate::{
     Error, Fault,
     approval::{Approval, Authorization, LIFETIME, Method, Presented},
+    history,
     plan::{Plan, Proposal, Term, Tier},
     release::{Destination, Replace},
     signing::{self, FORMAT_VERSION, Kind},
@@ -54,7 +55,7 @@ impl Authorized {
         output: &Output,
     ) -> Result<Self, Error> {
         job.gate.person.report(&job.receipt);
-        let log = output.log.as_ref().map(|(path, replace)| job.open_output(path, *replace));
+        let log = output.log.as_ref().map(|path| job.open_output(path, Replace::Nothing));
         let log = log.transpose()?;
         let (planned, authorization) = match consent {
             Consent::Presented(presented) => {
@@ -74,6 +75,10 @@ impl Authorized {
         job.receipt.authorization = Some(authorization);
         // Nothing leaves unless it is on record, so not even `kill -9` hides a release.
         job.record()?;
+        let stored = decided.inspected().stored();
+        if let Some(address) = stored.address() {
+            history::settle(&job.gate.home.store, address, stored.object().digest())?;
+        }
         Ok(Self { permit: Permit(()), decided, planned, log })
     }
 
@@ -178,7 +183,7 @@ fn ask(
         };
         let question = Question {
             receipt: &job.receipt,
-            topic: Topic::Plan { plan, risk, standing: standing.is_some() },
+            topic: Topic::Plan { plan, proposal, risk, standing: standing.is_some() },
             digest: plan.digest(),
             needs_digest: risk.tier >= Tier::High,
         };

@@ -47,8 +47,13 @@ impl Inspected {
         job.receipt.inspection = Inspection { graph, ..inspection.clone() };
         job.receipt.detector_snapshot_digest = Some(detectors);
         if let Some(address) = stored.address() {
-            let history =
-                history::observe(&home.store, address, stored.object().digest(), &job.receipt)?;
+            let history = history::observe(
+                &home.store,
+                address,
+                stored.object().digest(),
+                &job.receipt,
+                proposal.is_some(),
+            )?;
             job.receipt.history = Some(history);
         }
         Ok(Self { stored, inspection, detectors, stray_page })

@@ -188,10 +188,11 @@ impl Job<'_> {
         Decided::new(self, inspected, purpose)
     }
 
-    fn open_output(&self, path: &std::path::Path, replace: bool) -> Result<Destination, Error> {
-        let replace = if replace { Replace::Anything } else { Replace::Nothing };
+    fn open_output(&self, path: &std::path::Path, replace: Replace) -> Result<Destination, Error> {
         let destination = Destination::open(path, replace, &self.gate.home.private_paths())?;
         self.refuse_receipt_path(&destination)?;
+        // Found out later, an unwritable folder would cost a download or an approval.
+        destination.stage()?;
         Ok(destination)
     }
 

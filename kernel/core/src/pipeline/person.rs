@@ -3,7 +3,7 @@
 use crate::{
     Digest, Error, Fault,
     approval::Method,
-    plan::{Plan, Risk},
+    plan::{Plan, Proposal, Risk},
     receipt::Receipt,
 };
 
@@ -41,6 +41,8 @@ pub enum Topic<'a> {
     Plan {
         /// The release.
         plan: &'a Plan,
+        /// What was asked for, with the values that the plan holds only as a digest.
+        proposal: &'a Proposal,
         /// What it asks for.
         risk: &'a Risk,
         /// Whether consent could be used any number of times.
@@ -57,7 +59,7 @@ impl Question<'_> {
             let cause = format_args!("this needs approval ({why}), and nobody was asked");
             return Err(Error::NeedsApproval(match self.topic {
                 Topic::Plan { .. } => {
-                    Fault::new("needs_approval", cause, "Have a person approve it at a terminal.")
+                    Fault::new("needs_approval", cause, "Run this same command at a terminal.")
                 }
                 Topic::Override(_) => Fault::new(
                     "needs_confirmation",

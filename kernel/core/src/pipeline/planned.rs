@@ -4,10 +4,10 @@ use super::{Decided, Job};
 use crate::{
     Error, Fault,
     plan::{
-        DestinationSpec, Plan, PreparedRun, Proposal, ReleaseMode, Risk, Term, check_signable,
-        path_text,
+        DestinationSpec, Facts, Plan, PreparedRun, Proposal, ReleaseMode, Risk, Term,
+        check_signable, path_text,
     },
-    release::{Destination, TreeDestination},
+    release::{Destination, Replace, TreeDestination},
 };
 
 pub(super) struct Planned {
@@ -27,9 +27,10 @@ impl Target {
     /// The target of a proposal that runs nothing, which does not depend on the artifact.
     pub fn open(job: &Job, proposal: &Proposal) -> Result<Self, Error> {
         Ok(match proposal {
-            Proposal::File { path, replace } => {
-                Self::File(job.open_output(path.as_ref(), *replace)?)
-            }
+            Proposal::File { path, replace } => Self::File(job.open_output(
+                path.as_ref(),
+                if *replace { Replace::Anything } else { Replace::Nothing },
+            )?),
             Proposal::Folder { path } => {
                 Self::Folder(TreeDestination::open(path.as_ref(), &job.gate.home.private_paths())?)
             }
@@ -52,14 +53,14 @@ impl Planned {
         plan.operation = proposal.purpose();
         let target = match proposal {
             Proposal::Execute(options) => {
-                let (settings, hidden) = (&gate.settings.run, gate.home.private_paths());
+                let settings = &gate.settings.run;
                 let run = PreparedRun::new(
                     &mut plan,
                     stored.head(),
                     options,
                     settings,
                     gate.sandbox,
-                    hidden,
+                    gate.home,
                 )?;
                 Target::Run(Box::new(run))
             }
@@ -92,8 +93,17 @@ impl Planned {
             plan.release_destination = Some(DestinationSpec { path: path_text(path)?, replaces });
         }
         check_signable(&(&plan, proposal))?;
-        let native_flag = matches!(proposal, Proposal::Execute(options) if options.native);
-        let risk = Risk::of(&plan, decided.verdict(), gate.policy, native_flag)?;
+        let names = &inspected.inspection().top_names;
+        if let Target::Folder(folder) = &target {
+            folder.check_free(names)?;
+        }
+        let facts = Facts {
+            verdict: decided.verdict(),
+            native_flag: matches!(proposal, Proposal::Execute(options) if options.native),
+            adds_hidden: matches!(&target, Target::Folder(folder) if folder.exists())
+                && names.iter().any(|name| name.as_encoded_bytes().starts_with(b".")),
+        };
+        let risk = Risk::of(&plan, gate.policy, facts)?;
         job.receipt.plan = Some(plan.clone());
         job.receipt.plan_digest = Some(plan.digest());
         job.receipt.risk = Some(risk.clone());

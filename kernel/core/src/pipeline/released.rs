@@ -114,6 +114,7 @@ fn run(
     job.receipt.release = Some(Release::Execute(execution));
     if let Some((log, staged)) = log {
         log.commit(staged, None)?;
+        job.receipt.output_file = Some(log.path().into());
     }
     judge(ending, settings)
 }

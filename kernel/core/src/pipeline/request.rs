@@ -93,6 +93,6 @@ pub struct Output<'a> {
     pub stdout: Option<&'a File>,
     /// Takes what a run prints when there is neither `stdout` nor `log`.
     pub stderr: &'a File,
-    /// A file for what a run prints, and whether it may replace one.
-    pub log: Option<(PathBuf, bool)>,
+    /// A new file for what a run prints. It is no part of the plan, so it never replaces one.
+    pub log: Option<PathBuf>,
 }

@@ -6,7 +6,10 @@ use std::{
     time::Instant,
 };
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    fs::{Mode, OFlags},
+};
 
 use super::{Expectations, Job, Person, Source, decided};
 use crate::{
@@ -16,7 +19,7 @@ use crate::{
     receipt::{Origin, Receipt, SourceKind},
     release::marks,
     source::{Sink, Transport},
-    store::{Intake, Object},
+    store::{Intake, Object, check_size},
     text::Untrusted,
 };
 
@@ -58,7 +61,12 @@ impl Stored {
                 remote.retrieve(&mut sink, origin.transport.insert(Transport::default()))?;
             }
             Source::File(path) => {
-                let file = File::open(path).map_err(|error| unreadable(&name, &error))?;
+                // Opening a pipe waits for its writer, where no deadline could end the wait.
+                let flags =
+                    if job.scope.deadline.is_some() { OFlags::NONBLOCK } else { OFlags::empty() };
+                let file =
+                    rustix::fs::open(path, flags | OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty());
+                let file = File::from(file.map_err(|error| unreadable(&name, &error.into()))?);
                 origin.marks = marks::read(&file);
                 copy(file, &name, &mut intake, job.scope.deadline)?;
             }
@@ -123,6 +131,7 @@ impl Stored {
     }
 
     fn new(job: &mut Job, object: Object, origin: Origin) -> Result<Self, Error> {
+        check_size(object.size(), job.gate.settings.max_bytes)?;
         let head = object.content().read(0, HEAD).cannot("read the stored artifact")?;
         let content_type = ContentType::sniff(&head);
         tracing::info!("stored {} ({content_type}, {} bytes)", object.digest(), object.size());

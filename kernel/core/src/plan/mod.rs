@@ -7,7 +7,7 @@ mod run;
 use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
-pub(crate) use risk::isolates;
+pub(crate) use risk::{Facts, isolates};
 pub use risk::{Reason, Risk, Tier};
 pub(crate) use run::PreparedRun;
 pub use run::{RunSettings, Use};

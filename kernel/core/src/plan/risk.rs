@@ -35,18 +35,26 @@ pub struct Reason {
     pub waived: bool,
 }
 
+/// What bears on a plan's risk without being one of its terms.
+pub(crate) struct Facts {
+    pub verdict: Verdict,
+    /// Whether the user said that they know it is a native binary.
+    pub native_flag: bool,
+    /// Whether it unpacks dot files into a folder that is in use, where programs may load them.
+    pub adds_hidden: bool,
+}
+
 impl Risk {
     /// Assesses `plan`, refusing one that wants what a gate forbids.
-    pub(crate) fn of(
-        plan: &Plan,
-        verdict: Verdict,
-        policy: &Policy,
-        native_flag: bool,
-    ) -> Result<Self, Error> {
+    pub(crate) fn of(plan: &Plan, policy: &Policy, facts: Facts) -> Result<Self, Error> {
+        let Facts { verdict, native_flag, adds_hidden } = facts;
         let network = plan.network_grants != NetworkGrant::None;
         let native = plan.release_mode == ReleaseMode::Execute && plan.interpreter.is_none();
         let replaces =
             plan.release_destination.as_ref().is_some_and(|file| file.replaces.is_some());
+        let replaces_hidden = replaces
+            && (plan.release_destination.iter())
+                .any(|file| file.path.rsplit('/').next().is_some_and(|name| name.starts_with('.')));
         let changes = matches!(plan.working_directory_policy, Some(WorkingDirectory::Granted(_)));
         let reads = !plan.filesystem_grants.is_empty();
         let inherits = plan.environment_additions.values().any(|&inherited| inherited);
@@ -69,6 +77,8 @@ impl Risk {
             (verdict == Verdict::Prompt, Tier::High, "the findings need a person's review", false),
             (exposed, Tier::High, "its file or network isolation is not enforced", false),
             (network && (reads || changes), Tier::High, "it can send granted files out", false),
+            (adds_hidden, Tier::High, "it adds dot files, which may load by themselves", false),
+            (replaces_hidden, Tier::Medium, "it replaces a startup or settings file", false),
             (changes, Tier::Medium, "it can change the granted folder", false),
             (reads, Tier::Medium, "it can read the granted paths", false),
             (inherits, Tier::Medium, "it gets variables from your environment", false),

@@ -11,7 +11,7 @@ use super::{
     NetworkGrant, Plan, ReleaseMode, RunOptions, WorkingDirectory, environment, path_text,
 };
 use crate::{
-    ContentType, Digest, Error, Fault, IoContext,
+    ContentType, Digest, Error, Fault, Home, IoContext,
     content_type::Shebang,
     execution::{Confinement, Controls, Enforcement, Interpreter, Sandbox},
     text::Untrusted,
@@ -66,7 +66,7 @@ impl PreparedRun {
         options: &RunOptions,
         settings: &RunSettings,
         sandbox: &dyn Sandbox,
-        hidden: Vec<PathBuf>,
+        home: &Home,
     ) -> Result<Self, Error> {
         let (interpreter, command) = match shell_for(head)? {
             None => (None, vec!["artifact".to_owned()]),
@@ -78,7 +78,7 @@ impl PreparedRun {
             }
         };
         let (environment, profile) = environment::build(&options.environment, &plan.nonce)?;
-        let confinement = confine(options, settings, hidden)?;
+        let confinement = confine(options, settings, home)?;
         let controls = sandbox.probe(&confinement);
         require(settings.landlock, controls.filesystem_isolation, "landlock")?;
         require(settings.seccomp, controls.syscall_filtering, "seccomp")?;
@@ -156,8 +156,9 @@ fn pin(name: &str, options: Vec<String>) -> Result<(File, Interpreter), Error> {
 fn confine(
     options: &RunOptions,
     settings: &RunSettings,
-    hidden: Vec<PathBuf>,
+    home: &Home,
 ) -> Result<Confinement, Error> {
+    let hidden = home.hidden_paths();
     let mut readable =
         options.readable.iter().map(|path| grant(path, &hidden)).collect::<Result<Vec<_>, _>>()?;
     readable.sort();
@@ -169,8 +170,12 @@ fn confine(
             return Err(bad_grant(folder, "it is not a folder"));
         }
         // Whoever can write above the state can swap it for their own.
-        if hidden.iter().any(|state| state.starts_with(folder)) {
-            return Err(bad_grant(folder, "it holds the gate's own key and store"));
+        if home.private_paths().iter().any(|own| own.starts_with(folder) || folder.starts_with(own))
+        {
+            return Err(bad_grant(
+                folder,
+                "the gate's own key, store, cache, plugins or settings are there",
+            ));
         }
     }
     Ok(Confinement {

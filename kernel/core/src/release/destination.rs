@@ -52,13 +52,20 @@ impl Destination {
             return Err(refuse(path, "names a folder", "Name the file to write."));
         };
         let (folder, parent) = locate(parent, forbidden)?;
+        if forbidden.contains(&parent.join(name)) {
+            return Err(refuse(path, "is one of the gate's own settings", "Choose another name."));
+        }
         let mut destination =
             Self { folder, name: name.to_owned(), path: parent.join(name), existing: None };
         if let Some(file) = destination.existing_file()? {
             let empty = || file.metadata().is_ok_and(|metadata| metadata.len() == 0);
             match replace {
                 Replace::Nothing => {
-                    return Err(refuse(path, "exists", "Pass --replace, or choose another name."));
+                    return Err(refuse(
+                        path,
+                        "exists",
+                        "Choose another name. `fetch` also takes --replace.",
+                    ));
                 }
                 Replace::Document(kind) if !empty() && Unverified::read(kind, path).is_err() => {
                     let cause = format!("exists and is no {kind}");

@@ -55,6 +55,24 @@ impl TreeDestination {
         &self.path
     }
 
+    /// Whether the folder is there already.
+    pub fn exists(&self) -> bool {
+        self.place.1.is_none()
+    }
+
+    /// Fails if the folder holds any of `names`.
+    pub fn check_free<'n>(
+        &self,
+        names: impl IntoIterator<Item = &'n OsString>,
+    ) -> Result<(), Error> {
+        let taken = names
+            .into_iter()
+            .find(|name| self.exists() && self.place.0.symlink_metadata(name).is_ok());
+        taken.map_or(Ok(()), |name| {
+            Err(refuse(&self.path.join(name), "exists", "Unpack into a new folder."))
+        })
+    }
+
     /// Starts the tree under a temporary name.
     pub fn stage(&self) -> Result<Tree<'_>, Error> {
         let parent = &self.place.0;
@@ -161,10 +179,7 @@ impl Tree<'_> {
             entries.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()
         });
         let names = names.cannot(&action)?;
-        if let Some(taken) = names.iter().find(|name| folder.symlink_metadata(name).is_ok()) {
-            let path = self.destination.path.join(taken);
-            return Err(refuse(&path, "exists", "Unpack into a new folder."));
-        }
+        self.destination.check_free(&names)?;
         names.iter().try_for_each(|name| rename_new(&self.root, name, folder, name)).cannot(action)
     }
 

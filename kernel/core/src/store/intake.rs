@@ -55,14 +55,7 @@ impl Intake<'_> {
 
 impl Sink for Intake<'_> {
     fn announce(&mut self, length: u64) -> Result<(), Error> {
-        if length <= self.limit {
-            return Ok(());
-        }
-        Err(Error::Content(Fault::new(
-            "too_large",
-            format_args!("the artifact is larger than the limit of {}", units::size(self.limit)),
-            "Raise --max-bytes, or `[fetch] max_body_size`.",
-        )))
+        check_size(length, self.limit)
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
@@ -71,4 +64,15 @@ impl Sink for Intake<'_> {
         self.hasher.update(bytes);
         self.staged.file().write_all(bytes).cannot("write to the store")
     }
+}
+
+pub fn check_size(length: u64, limit: u64) -> Result<(), Error> {
+    if length <= limit {
+        return Ok(());
+    }
+    Err(Error::Content(Fault::new(
+        "too_large",
+        format_args!("the artifact is larger than the limit of {}", units::size(limit)),
+        "Raise --max-bytes, or `[fetch] max_body_size`; if .arbitraitor.toml sets it, there.",
+    )))
 }

@@ -17,7 +17,7 @@ mod retention;
 use std::path::{Path, PathBuf};
 
 pub use index::Summary;
-pub(crate) use intake::Intake;
+pub(crate) use intake::{Intake, check_size};
 pub(crate) use object::Object;
 pub use retention::{Collected, Entry};
 

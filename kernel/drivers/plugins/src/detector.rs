@@ -22,7 +22,7 @@ pub fn detect(
         unreachable!("the kernel calls a plugin in its own world")
     };
     let size = call.content.size();
-    let budget = Budget::new(manifest, &settings.ceilings, size, size, call.deadline);
+    let budget = Budget::new(manifest, &settings.overrides, size, size, call.deadline);
     let clock = budget.clock.clone();
     let context = Context {
         content_type: call.content_type.media_type().to_owned(),

@@ -12,7 +12,11 @@ mod runtime;
 mod unpacker;
 mod wasi;
 
-use std::{cell::OnceCell, ops::ControlFlow, path::PathBuf};
+use std::{
+    cell::{Cell, OnceCell},
+    ops::ControlFlow,
+    path::PathBuf,
+};
 
 use arbitraitor_core::{
     Error,
@@ -20,8 +24,11 @@ use arbitraitor_core::{
     plugins::{Archive, Call, Evidence, Failure, Plugin, Plugins, Unpacked},
 };
 pub use catalog::{Admitted, Catalog, SetSource};
-pub use limits::Ceilings;
+pub use limits::Overrides;
 use runtime::Runtime;
+
+/// A pool costs more to set up than a script's few calls take, and much less than an archive's.
+const CALLS_BEFORE_POOLING: u32 = 16;
 
 /// What the user decides about plugins.
 #[derive(Debug, Clone)]
@@ -34,8 +41,8 @@ pub struct Settings {
     pub disabled: Vec<String>,
     /// Values for the settings that manifests declare, by name.
     pub values: Vec<(String, String)>,
-    /// What no manifest can ask past.
-    pub ceilings: Ceilings,
+    /// The user's own limits.
+    pub overrides: Overrides,
     /// Whether WASI's random numbers are real, or the same on every call.
     pub allow_random: bool,
     /// Where compiled code is kept.
@@ -48,12 +55,21 @@ pub struct Host<'a> {
     home: &'a PrivateDir,
     catalog: OnceCell<Result<Catalog, Error>>,
     runtime: OnceCell<Result<Runtime, Failure>>,
+    pooled: OnceCell<Option<Runtime>>,
+    calls: Cell<u32>,
 }
 
 impl<'a> Host<'a> {
     /// `home` keeps the newest version seen of each set.
     pub fn new(settings: &'a Settings, home: &'a PrivateDir) -> Self {
-        Self { settings, home, catalog: OnceCell::new(), runtime: OnceCell::new() }
+        Self {
+            settings,
+            home,
+            catalog: OnceCell::new(),
+            runtime: OnceCell::new(),
+            pooled: OnceCell::new(),
+            calls: Cell::new(0),
+        }
     }
 
     /// The admitted sets.
@@ -65,9 +81,18 @@ impl<'a> Host<'a> {
     fn prepare(&self, name: &str) -> Result<(&Runtime, Admitted<'_>), Failure> {
         let mut plugins = self.catalog().map_err(Failure::Refused)?.plugins();
         let plugin = plugins.find(|plugin| plugin.entry.manifest.name == name);
-        let runtime = self.runtime.get_or_init(|| Runtime::start(self.settings));
+        let runtime = self.runtime.get_or_init(|| Runtime::start(self.settings, false));
         let runtime = runtime.as_ref().map_err(Failure::clone)?;
         Ok((runtime, plugin.expect("the kernel calls only what was admitted")))
+    }
+
+    /// The pool, once it pays, if this machine has room for one and `plugin` fits in it.
+    fn pool_for(&self, plugin: Admitted) -> Option<&Runtime> {
+        if self.calls.replace(self.calls.get().saturating_add(1)) < CALLS_BEFORE_POOLING {
+            return None;
+        }
+        let pooled = self.pooled.get_or_init(|| Runtime::start(self.settings, true).ok());
+        pooled.as_ref().filter(|pooled| pooled.load(plugin).is_ok())
     }
 }
 
@@ -78,7 +103,7 @@ impl Plugins for Host<'_> {
 
     fn detect(&self, plugin: &str, call: Call) -> Result<Evidence, Failure> {
         let (runtime, plugin) = self.prepare(plugin)?;
-        detector::detect(runtime, self.settings, plugin, call)
+        detector::detect(self.pool_for(plugin).unwrap_or(runtime), self.settings, plugin, call)
     }
 
     fn unpack(

@@ -14,6 +14,7 @@ use arbitraitor_registry::Manifest;
 use wasmtime::ResourceLimiter;
 
 const MEMORY: u64 = 128 << 20;
+const MOST_MEMORY_ON_REQUEST: u64 = 1 << 30;
 const FUEL: u64 = 1_000_000_000;
 const FUEL_PER_BYTE: u64 = 1_000;
 const TIME: Duration = Duration::from_secs(5);
@@ -22,21 +23,15 @@ const NANOS_PER_BYTE: u64 = 2_000;
 const MAX_TABLE_ELEMENTS: usize = 1 << 20;
 const MAX_INSTANCES: usize = 100;
 
-/// The user's upper bounds, whatever a manifest asks for and however large the input.
-#[derive(Debug, Clone)]
-pub struct Ceilings {
+/// The user's own limits. Each that is set replaces what the manifest and the input would give.
+#[derive(Debug, Clone, Default)]
+pub struct Overrides {
     /// Bytes of memory for one instance.
-    pub memory: u64,
+    pub memory: Option<u64>,
     /// Fuel for one call.
     pub fuel: Option<u64>,
     /// Time for one call.
     pub time: Option<Duration>,
-}
-
-impl Default for Ceilings {
-    fn default() -> Self {
-        Self { memory: 1 << 30, fuel: None, time: None }
-    }
 }
 
 /// One call's allowance.
@@ -52,7 +47,7 @@ impl Budget {
     /// Time is scaled to the `input`, and fuel to the `work`: the bytes read or written.
     pub fn new(
         manifest: &Manifest,
-        ceilings: &Ceilings,
+        overrides: &Overrides,
         input: u64,
         work: u64,
         deadline: Option<Instant>,
@@ -62,15 +57,15 @@ impl Budget {
             start: Instant::now(),
             earned: Arc::default(),
             paused: Arc::default(),
-            ceiling: ceilings.time,
+            fixed: overrides.time,
             deadline,
         };
         clock.earn(input);
         Self {
-            fuel: FUEL
-                .saturating_add(work.saturating_mul(per_byte))
-                .min(ceilings.fuel.unwrap_or(u64::MAX)),
-            memory: manifest.limits.memory.unwrap_or(MEMORY).min(ceilings.memory),
+            fuel: overrides.fuel.unwrap_or(FUEL.saturating_add(work.saturating_mul(per_byte))),
+            memory: overrides
+                .memory
+                .unwrap_or(manifest.limits.memory.unwrap_or(MEMORY).min(MOST_MEMORY_ON_REQUEST)),
             memory_used: 0,
             table_elements: 0,
             clock,
@@ -121,7 +116,7 @@ pub struct Clock {
     start: Instant,
     earned: Arc<AtomicU64>,
     paused: Arc<AtomicU64>,
-    ceiling: Option<Duration>,
+    fixed: Option<Duration>,
     deadline: Option<Instant>,
 }
 
@@ -140,7 +135,7 @@ impl Clock {
     pub fn left(&self) -> Result<Duration, Exceeded> {
         let [earned, paused] =
             [&self.earned, &self.paused].map(|n| Duration::from_nanos(n.load(Ordering::Relaxed)));
-        let allowed = (TIME + earned).min(self.ceiling.unwrap_or(Duration::MAX));
+        let allowed = self.fixed.unwrap_or(TIME + earned);
         let now = Instant::now();
         let own = (self.start + allowed + paused)
             .checked_duration_since(now)
@@ -169,11 +164,8 @@ impl Exceeded {
     pub fn failure(self, plugin: &str) -> Failure {
         const FIXED: &str =
             "This limit is fixed. Inspect the artifact's parts, or tell the plugin's author.";
-        let scaled = |key| {
-            format!(
-                "Raise `[plugins.wasmtime] {key}` if it holds the plugin back; otherwise tell the plugin's author."
-            )
-        };
+        let scaled =
+            |key| format!("Give it more with `[plugins.wasmtime] {key}`, or tell its author.");
         let (name, remedy) = match self {
             Self::Memory(_) => ("plugin_memory", scaled("max_memory")),
             Self::Fuel => ("plugin_fuel", scaled("max_fuel")),

@@ -8,7 +8,7 @@ use arbitraitor_core::{
     text::Untrusted,
 };
 use wasmtime::{
-    Config, Engine,
+    Config, Enabled, Engine, PoolingAllocationConfig,
     component::{Component, HasSelf, Linker},
 };
 
@@ -37,8 +37,11 @@ pub enum Loaded {
 }
 
 impl Runtime {
-    pub fn start(settings: &Settings) -> Result<Self, Failure> {
+    pub fn start(settings: &Settings, pooled: bool) -> Result<Self, Failure> {
         let mut config = Config::new();
+        if pooled {
+            config.allocation_strategy(pool());
+        }
         config
             .consume_fuel(true)
             .max_wasm_stack(STACK)
@@ -108,6 +111,23 @@ impl Runtime {
             }
         })
     }
+}
+
+/// Keeps each detector's mappings from one call to the next. Every instance still starts from
+/// the component's own image: the pages that the last one touched are restored first.
+fn pool() -> PoolingAllocationConfig {
+    const SLOTS: u32 = 16;
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_component_instances(SLOTS)
+        .total_memories(SLOTS)
+        .total_tables(SLOTS)
+        .total_stacks(2)
+        .table_keep_resident(64 << 10);
+    // Without that scan, keeping pages would mean clearing the whole unused stack each time.
+    if PoolingAllocationConfig::is_pagemap_scan_available() {
+        pool.pagemap_scan(Enabled::Auto).linear_memory_keep_resident(2 << 20);
+    }
+    pool
 }
 
 /// Calls are futures only so that a timer can end them, even inside a blocking WASI call.

@@ -44,7 +44,7 @@ pub fn unpack(
     };
     let budget = Budget::new(
         manifest,
-        &settings.ceilings,
+        &settings.overrides,
         call.content.size(),
         archive.max_output,
         call.deadline,

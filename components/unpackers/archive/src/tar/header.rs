@@ -50,6 +50,11 @@ impl Header {
         text(&self.0[157..257])
     }
 
+    /// Whether the name, link or owner fields hold a line break, even behind their text.
+    pub fn holds_lines(&self) -> bool {
+        self.0[..100].contains(&b'\n') || self.0[157..329].contains(&b'\n')
+    }
+
     fn is_ustar(&self) -> bool {
         &self.0[257..263] == b"ustar\0"
     }

@@ -61,6 +61,10 @@ fn read_header(
     input: &mut Input<impl BufRead>,
     output: &mut Output,
 ) -> io::Result<()> {
+    if header.holds_lines() {
+        let why = "Its header holds lines, which a shell would run.";
+        output.hazard(Hazard::AmbiguousHeader, &header.path(), why);
+    }
     let size = match header.size() {
         Ok(size) => size,
         Err(error) => return output.survive(Err(error)),
