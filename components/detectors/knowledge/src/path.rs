@@ -125,7 +125,9 @@ pub fn role(path: &str) -> Role {
 /// Whether losing `path` with all beneath it would wreck the machine or a person's files.
 pub fn is_vital(path: &str) -> bool {
     let path = path.to_lowercase();
-    let whole = ["/*", "/.*", "/*.*", "/**"].iter().find_map(|all| path.strip_suffix(all));
+    let whole = ["/*", "/.*", "/.[!.]*", "/.??*", "/*/*", "/*.*", "/**"]
+        .iter()
+        .find_map(|all| path.strip_suffix(all));
     match whole.unwrap_or(&path) {
         "" => whole.is_some(),
         "/" | "~" | "~/.." | "/bin" | "/boot" | "/dev" | "/etc" | "/home" | "/lib" | "/lib64"
@@ -141,10 +143,28 @@ pub fn is_vital(path: &str) -> bool {
     }
 }
 
+/// Whether `path` is vital, yet one that a set-up script may mean to empty: a web root, a mount
+/// point, a folder of settings.
+pub fn is_replaceable(path: &str) -> bool {
+    const FOLDERS: &str =
+        "/opt /srv /var/www /mnt /media ~/.config ~/.local ~/.gnupg ~/downloads ~/projects";
+    let folder = path.trim_end_matches(['*', '.']).trim_end_matches('/');
+    FOLDERS.split(' ').any(|known| known.eq_ignore_ascii_case(folder))
+}
+
+/// Whether `path` is the disk that a machine usually starts from, or a wildcard for every disk.
+pub fn is_first_disk(path: &str) -> bool {
+    const FIRST: [&str; 8] = ["sda", "hda", "vda", "xvda", "nvme0", "mmcblk0", "disk0", "rdisk0"];
+    path.strip_prefix("/dev/").is_some_and(|device| {
+        glob::has_wildcard(device) || FIRST.iter().any(|first| device.starts_with(first))
+    })
+}
+
 /// Whether `path` is where a program would be put to go unnoticed: shared memory, or a dotted
 /// name in a temporary folder.
 pub fn is_hiding_place(path: &str) -> bool {
-    path.starts_with("/dev/shm/") || (role(path) == Role::Temporary && path.contains("/."))
+    ["/dev/shm/", "/run/shm/", "/dev/mqueue/"].iter().any(|place| path.starts_with(place))
+        || (role(path) == Role::Temporary && path.contains("/."))
 }
 
 fn is_drive(segment: &str) -> bool {
@@ -193,6 +213,9 @@ fn private_name(name: &str) -> Option<Private> {
         | "credentials.tfrc.json"
         | "ntds.dit"
         | ".s3cfg"
+        | ".boto"
+        | ".mylogin.cnf"
+        | "tcc.db"
         | "application_default_credentials.json" => Private::Credential,
         ".netrc" | "_netrc" | ".npmrc" | ".pypirc" | ".my.cnf" | ".env" | ".env.local"
         | ".env.production" | "*.pem" | "*.key" | ".env*" | "*.env" => Private::Settings,
@@ -222,13 +245,22 @@ fn private_folder(parent: &str, segment: &str, name: &str) -> Option<Private> {
         | ("gh", "hosts.yml")
         | ("microsoft", "credentials" | "protect" | "vault")
         | ("secrets", "kubernetes.io") => Private::Credential,
-        ("solana", "id.json") => Private::Credential,
-        (".kube", "config") | (".docker", "config.json") | (".m2", "settings.xml") => {
-            Private::Settings
+        ("solana", "id.json") | ("telegramdesktop" | "telegram desktop", "tdata") => {
+            Private::Credential
         }
+        ("dev", "input") if name.starts_with("event") => Private::Credential,
+        (".kube", "config")
+        | (".docker", "config.json")
+        | (".m2", "settings.xml")
+        | ("rclone", "rclone.conf")
+        | (".config", "hub") => Private::Settings,
         (_, ".kube" | ".docker") if whole => Private::Settings,
         (_, ".mozilla" | "google-chrome" | "bravesoftware" | "user data" | "microsoft-edge")
-        | (".config", "chromium")
+        | (
+            ".config" | "application support",
+            "chromium" | "opera" | "vivaldi" | "microsoft edge",
+        )
+        | (_, ".thunderbird")
         | ("google", "chrome")
         | (".mozilla" | "mozilla" | "application support", "firefox")
         | ("firefox", "profiles")
@@ -259,6 +291,12 @@ fn etc_role(rest: &str) -> Option<Role> {
         "profile" | "profile.d" | "bashrc" | "bash.bashrc" | "zshrc" | "zshenv" | "zprofile"
         | "zsh" | "environment" | "paths.d" => Role::Startup,
         "crontab" | "anacrontab" | "periodic" | "rc.local" => Role::Scheduled,
+        "rc.d" if below == "rc.local" => Role::Scheduled,
+        "network" | "networkmanager"
+            if below.contains("up.d/") || below.starts_with("dispatcher.d/") =>
+        {
+            Role::Service
+        }
         _ if first.starts_with("cron.") => Role::Scheduled,
         "init.d" | "init" | "rc.d" => Role::Service,
         "security" if below.starts_with("limits") => return None,
@@ -274,11 +312,15 @@ fn name_role(name: &str) -> Option<Role> {
     Some(match name {
         ".bashrc" | ".bash_profile" | ".bash_login" | ".bash_logout" | ".bash_aliases"
         | ".profile" | ".zshrc" | ".zshenv" | ".zprofile" | ".zlogin" | ".kshrc" | ".cshrc"
-        | ".tcshrc" | ".shrc" | ".xprofile" | ".xinitrc" | "config.fish" | "config.nu"
-        | "env.nu" | "profile.ps1" => Role::Startup,
-        "authorized_keys" | "authorized_keys2" | "administrators_authorized_keys" | ".rhosts" => {
-            Role::AuthorizedKeys
-        }
+        | ".tcshrc" | ".shrc" | ".xprofile" | ".xinitrc" | ".xsession" | ".xsessionrc"
+        | ".zlogout" | ".pam_environment" | "config.fish" | "config.nu" | "env.nu"
+        | "profile.ps1" => Role::Startup,
+        "authorized_keys"
+        | "authorized_keys2"
+        | "administrators_authorized_keys"
+        | ".rhosts"
+        | ".shosts"
+        | ".k5login" => Role::AuthorizedKeys,
         "sitecustomize.py" | "usercustomize.py" => Role::Hook,
         _ if name.ends_with("_profile.ps1") => Role::Startup,
         _ if is_history(name) => Role::LogOrHistory,
@@ -290,7 +332,7 @@ fn folder_role(path: &str, name: &str) -> Option<Role> {
     const DISKS: [&str; 9] =
         ["sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "mapper/"];
     const LOGS: &str = "auth secure syslog messages wtmp btmp utmp lastlog faillog audit journal \
-        kern system.log *";
+        kern system.log cron daemon.log sudo tallylog dmesg boot.log *";
     if let Some(device) = path.strip_prefix("/dev/").filter(|rest| !rest.starts_with("shm")) {
         let disk = device == "mem" || DISKS.iter().any(|disk| device.starts_with(disk));
         return Some(if disk { Role::Disk } else { Role::Stream });
@@ -299,6 +341,9 @@ fn folder_role(path: &str, name: &str) -> Option<Role> {
         let log = log.trim_start_matches('/');
         let own = log.is_empty() || LOGS.split(' ').any(|known| log.starts_with(known));
         return own.then_some(Role::LogOrHistory);
+    }
+    if matches!(path, "/run/utmp" | "/var/run/utmp") || path.starts_with("/run/log/journal") {
+        return Some(Role::LogOrHistory);
     }
     if path == "/proc/sysrq-trigger" || path.starts_with("/boot/vmlinu") {
         return Some(Role::Disk);
@@ -311,9 +356,13 @@ fn folder_role(path: &str, name: &str) -> Option<Role> {
         | (".config" | "xdg", "autostart")
         | ("library", "launchagents" | "launchdaemons")
         | ("programs", "startup") => Some(Role::Service),
-        (".git", "hooks") | (".ssh", "rc") | ("kernel", "core_pattern") => Some(Role::Hook),
+        (".git", "hooks")
+        | (".ssh", "rc")
+        | ("kernel", "core_pattern" | "modprobe" | "uevent_helper")
+        | (_, "release_agent") => Some(Role::Hook),
         (_, "site-packages" | "dist-packages") if name.ends_with(".pth") => Some(Role::Hook),
         ("share", "ca-certificates") | ("ca-trust", "source") => Some(Role::SystemSecurity),
+        (_, "security") if name.starts_with("pam_") => Some(Role::SystemSecurity),
         ("drivers", "etc") => Some(Role::NameResolution),
         ("share", "keyrings") if path.starts_with("/usr") => Some(Role::PackageSource),
         _ => None,

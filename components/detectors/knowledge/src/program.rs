@@ -33,7 +33,7 @@ pub fn shebang(text: &str) -> Option<&str> {
 
 /// Whether a program's name or argument is particular to cryptocurrency mining.
 pub fn is_mining_word(word: &str) -> bool {
-    const STARTS: [&str; 12] = [
+    const STARTS: [&str; 22] = [
         "xmrig",
         "xmr-stak",
         "minerd",
@@ -41,27 +41,40 @@ pub fn is_mining_word(word: &str) -> bool {
         "ethminer",
         "cgminer",
         "nbminer",
+        "bfgminer",
+        "ccminer",
+        "lolminer",
+        "phoenixminer",
+        "teamredminer",
+        "nanominer",
+        "srbminer",
         "stratum+",
         "stratum2+",
+        "stratum://",
         "--donate-level",
         "--coin=monero",
         "--algo=rx/",
+        "--randomx-",
+        "--cpu-max-threads-hint",
     ];
     let starts = |text: &str| STARTS.iter().any(|start| text.starts_with(start));
-    starts(word) || starts(file_name(word)) || word.contains("stratum+tcp://")
+    starts(word) || starts(file_name(word)) || (word.contains("stratum+") && word.contains("://"))
 }
 
 /// Whether a service or process guards the machine: a firewall, an auditor, a malware scanner.
 pub fn is_defence(name: &str) -> bool {
     const NAMES: &str = "apparmor auditd firewalld ufw iptables nftables fail2ban rsyslog syslog \
         syslog-ng systemd-journald clamd clamav clamav-daemon osqueryd falco falcon-sensor ossec \
-        wazuh-agent selinux windefend mdatp";
-    let name = name.trim_end_matches(".service");
-    NAMES.split(' ').any(|known| known.eq_ignore_ascii_case(name))
+        wazuh-agent selinux windefend mdatp falcond falcon clamav-freshclam freshclam auditbeat \
+        osquery ossec-hids santad sentinelone sentinel-agent cbagentd sophos-spl elastic-endpoint \
+        xprotect syspolicyd snort suricata tripwire sshguard rsyslogd syslogd ip6tables";
+    // Units and launch jobs wrap the name in dotted labels: `auditd.service`, `com.maker.santad`.
+    let is_known = |label| NAMES.split(' ').any(|known| known.eq_ignore_ascii_case(label));
+    file_name(name).split('.').any(is_known)
 }
 
 /// Whether people type passwords into `command`, or trust it to show the machine's true state.
 pub fn is_worth_hijacking(command: &str) -> bool {
     matches!(command, "sudo" | "su" | "doas" | "ssh" | "scp" | "sshd" | "passwd" | "login")
-        || matches!(command, "gpg" | "ps" | "netstat")
+        || matches!(command, "gpg" | "ps" | "netstat" | "ss" | "lsof" | "pgrep" | "who" | "last")
 }

@@ -21,7 +21,11 @@ pub fn decode(bytes: &[u8]) -> Decoded {
         }
         None => {
             let tail = find_binary_tail(bytes);
-            (String::from_utf8_lossy(&bytes[..tail.unwrap_or(bytes.len())]).into_owned(), tail)
+            let head = &bytes[..tail.unwrap_or(bytes.len())];
+            // Strict validation takes ASCII a word at a time, and the lossy kind does not.
+            let text =
+                str::from_utf8(head).map_or_else(|_| String::from_utf8_lossy(head), Into::into);
+            (text.into_owned(), tail)
         }
     };
     if text.starts_with('\u{feff}') {
@@ -52,6 +56,9 @@ pub fn printable_runs(bytes: &[u8], shortest: usize) -> impl Iterator<Item = &st
 /// `text` trimmed and cut to `limit` characters, with `…` where it was cut.
 pub fn excerpt(text: &str, limit: usize) -> String {
     let text = text.trim();
+    if text.len() <= limit {
+        return text.to_owned();
+    }
     match text.char_indices().nth(limit) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
@@ -61,6 +68,9 @@ pub fn excerpt(text: &str, limit: usize) -> String {
 /// A BOM alone is not believed: two bytes in front of plain ASCII must not garble the rest.
 fn utf16_order(bytes: &[u8]) -> Option<fn([u8; 2]) -> u16> {
     let head = &bytes[..bytes.len().min(4096)];
+    if !head.contains(&0) {
+        return None;
+    }
     let pairs = head.len() / 2;
     let marked = head.starts_with(b"\xff\xfe") || head.starts_with(b"\xfe\xff");
     let needed = if marked { pairs / 4 } else { pairs * 3 / 4 };
@@ -81,8 +91,12 @@ fn utf16_order(bytes: &[u8]) -> Option<fn([u8; 2]) -> u16> {
 fn find_binary_tail(bytes: &[u8]) -> Option<usize> {
     let is_control = |byte: &u8| matches!(byte, 0..=6 | 14..=26 | 28..=31);
     let mut from = 0;
-    loop {
-        let at = from + bytes[from..].iter().position(is_control)?;
+    while from < bytes.len() {
+        from += printable_prefix(&bytes[from..]);
+        let Some(at) = bytes[from..].iter().take(8).position(is_control).map(|at| from + at) else {
+            from += 8;
+            continue;
+        };
         let window = &bytes[at..bytes.len().min(at + WINDOW)];
         if window.iter().filter(|byte| is_control(byte)).count() >= (window.len() / 20).max(8) {
             let line = bytes[..at].iter().rposition(|&byte| byte == b'\n');
@@ -90,4 +104,22 @@ fn find_binary_tail(bytes: &[u8]) -> Option<usize> {
         }
         from = at + window.len();
     }
+    None
+}
+
+/// How many leading bytes, taken eight at a time, are sure to hold no control byte.
+fn printable_prefix(bytes: &[u8]) -> usize {
+    const ONES: u64 = u64::MAX / 255;
+    let mut length = 0;
+    for word in bytes.as_chunks::<8>().0 {
+        let bits = u64::from_le_bytes(*word);
+        // Adding carries into a byte's top bit exactly when its low seven bits reach the bound.
+        let at_least = |bound: u64| (bits & (ONES * 0x7f)) + ONES * (0x80 - bound);
+        let printable = bits | at_least(32) | (at_least(7) & !at_least(14));
+        if printable & (ONES * 0x80) != ONES * 0x80 {
+            break;
+        }
+        length += 8;
+    }
+    length
 }

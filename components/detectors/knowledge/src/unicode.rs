@@ -2,10 +2,13 @@
 
 /// The offset of the first control that reorders the text around it on screen.
 pub fn find_bidi(text: &str) -> Option<usize> {
-    if text.is_ascii() {
+    // They all start with this byte, which is far quicker to look for.
+    if !text.as_bytes().contains(&0xe2) {
         return None;
     }
-    text.find(|c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'))
+    let is_control =
+        |bytes: &[u8]| matches!(bytes, [0xe2, 0x80, 0xaa..=0xae] | [0xe2, 0x81, 0xa6..=0xa9]);
+    text.as_bytes().windows(3).position(is_control)
 }
 
 /// Whether `word` mixes ASCII letters with letters that imitate them, or with invisible ones.
@@ -24,6 +27,7 @@ pub fn is_confusable(c: char) -> bool {
             || matches!(c, 'Ａ'..='Ｚ' | 'ａ'..='ｚ' | '\u{1d400}'..='\u{1d6a3}'))
 }
 
-fn is_invisible(c: char) -> bool {
-    matches!(c, '\u{ad}' | '\u{200b}'..='\u{200d}' | '\u{2060}' | '\u{3164}' | '\u{e0000}'..='\u{e007f}')
+/// Whether `c` takes no room on screen.
+pub fn is_invisible(c: char) -> bool {
+    matches!(c, '\u{ad}' | '\u{200b}'..='\u{200d}' | '\u{2060}'..='\u{2064}' | '\u{180e}' | '\u{feff}' | '\u{3164}' | '\u{e0000}'..='\u{e007f}')
 }

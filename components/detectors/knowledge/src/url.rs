@@ -55,8 +55,11 @@ impl<'a> Url<'a> {
     /// `None` if there is no host.
     pub fn parse(text: &'a str) -> Option<Self> {
         let text = text.trim();
-        let (scheme, rest) = match text.split_once("://") {
-            Some((scheme, rest)) if !scheme.contains(['/', '?', ' ']) => (scheme, rest),
+        let scheme_end = text.bytes().position(|byte| matches!(byte, b'/' | b'?' | b' '));
+        let (scheme, rest) = match scheme_end.map(|end| text.split_at(end)) {
+            Some((scheme, rest)) if scheme.ends_with(':') && rest.starts_with("//") => {
+                (&scheme[..scheme.len() - 1], &rest[2..])
+            }
             _ => ("", text),
         };
         let (authority, rest) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
@@ -93,7 +96,11 @@ impl<'a> Url<'a> {
     /// Whether it asks a metadata service for credentials, rather than for a region or a name.
     pub fn asks_for_credentials(&self) -> bool {
         let marks = ["credentials", "service-accounts", "oauth2", "user-data", "/iam"];
-        self.kind() == HostKind::Metadata && marks.iter().any(|mark| self.rest.contains(mark))
+        // Any name can be pointed at the service, but these paths are served by nothing else.
+        let paths =
+            ["/latest/meta-data/", "/latest/user-data", "/computeMetadata/", "/metadata/identity/"];
+        (paths.iter().any(|path| self.rest.starts_with(path)) || self.kind() == HostKind::Metadata)
+            && marks.iter().any(|mark| self.rest.contains(mark))
     }
 
     /// Host, port and path, without the scheme, user or query, which may hold credentials.
@@ -120,7 +127,9 @@ pub fn classify_host(host: &str) -> HostKind {
     let v6 = host.parse::<Ipv6Addr>().ok();
     if let Some(address) = parse_ipv4(&host).or(v6.and_then(|v6| v6.to_ipv4_mapped())) {
         return match address.octets() {
-            [169, 254, 169, 254] | [169, 254, 170, 2] | [100, 100, 100, 200] => HostKind::Metadata,
+            [169, 254, 169, 254] | [169, 254, 170, 2 | 23] | [100, 100, 100, 200] => {
+                HostKind::Metadata
+            }
             [127 | 0, ..] => HostKind::Loopback,
             _ if address.is_private() => HostKind::PrivateAddress,
             _ => HostKind::RawAddress,
@@ -138,6 +147,7 @@ pub fn classify_host(host: &str) -> HostKind {
         _ if within("localhost") => HostKind::Loopback,
         _ if host.starts_with("metadata.") && within("internal") => HostKind::Metadata,
         _ if listed(SHORTENERS) => HostKind::Shortener,
+        _ if starts_as_shortener(&host) => HostKind::Shortener,
         _ if listed(SINKS) || within("onion") => HostKind::Sink,
         _ if is_mining_pool(&host) => HostKind::MiningPool,
         _ if is_look_alike(&host) => HostKind::LookAlike,
@@ -172,6 +182,13 @@ fn parse_ipv4(host: &str) -> Option<Ipv4Addr> {
     plausible.then(|| leading.iter().zip([24, 16, 8]).fold(last, place).into())
 }
 
+/// A shortener's whole name in front of another domain is read as the shortener.
+fn starts_as_shortener(host: &str) -> bool {
+    // The shortest names are also honest pairs of labels.
+    let front = host.match_indices('.').nth(1).map_or("", |(end, _)| &host[..end]);
+    front.len() > 4 && SHORTENERS.contains(front) && SHORTENERS.split(' ').any(|it| it == front)
+}
+
 fn is_mining_pool(host: &str) -> bool {
     let marks = ["minexmr", "supportxmr", "xmrpool", "moneroocean", "nanopool", "hashvault"];
     marks.iter().any(|mark| host.contains(mark)) || host.starts_with("xmr.")
@@ -179,16 +196,18 @@ fn is_mining_pool(host: &str) -> bool {
 
 fn is_look_alike(host: &str) -> bool {
     let owner = owner_label(host);
-    let unmasked = owner.replace("rn", "m").replace('0', "o").replace(['1', '!'], "i");
-    let imitates = |real: &&str| {
-        let as_prefix = host.split_once(real).is_some_and(|(before, after)| {
-            let rest = after.strip_prefix(".com.").unwrap_or_default();
-            (before.is_empty() || before.ends_with('.')) && rest.contains('.')
-        });
-        as_prefix || (owner != *real && (unmasked == *real || one_edit_apart(owner, real)))
+    let is_disguised = |real: &str| {
+        owner.replace("rn", "m").replace('0', "o").replace(['1', '!'], "i") == real
+            || one_edit_apart(owner, real)
     };
+    let imitates = |real: &&str| {
+        let mut after = host.split('.').skip_while(|label| label != real).skip(1);
+        let as_prefix = after.next() == Some("com") && after.nth(1).is_some();
+        as_prefix || (owner != *real && owner.len().abs_diff(real.len()) < 3 && is_disguised(real))
+    };
+    let misleads = |c| crate::unicode::is_confusable(c) || crate::unicode::is_invisible(c);
     host.split('.').any(|label| label.starts_with("xn--"))
-        || host.chars().any(crate::unicode::is_confusable)
+        || (!host.is_ascii() && host.chars().any(misleads))
         || IMITATED.iter().any(imitates)
 }
 

@@ -14,7 +14,7 @@ const DEFAULT_MAX_SCRIPT_SIZE: usize = 5_000_000;
 const HEAD: usize = 8 * 1024;
 /// Enough past the limit to see whether a binary tail starts just before it.
 const SLACK: usize = 1024;
-const CHUNK: usize = 1024 * 1024;
+const CHUNK: usize = 64 * 1024;
 /// Shorter runs of printable bytes turn up in any binary data.
 const SHORTEST_RUN: usize = 8;
 
@@ -23,6 +23,12 @@ pub fn inspect(artifact: &Artifact, context: &Context) -> Result<Report, Failure
     let typed = context.content_type == program::SHELL;
     if !typed && artifact.size() > HEAD as u64 && is_binary(&artifact.read(0, HEAD)) {
         return Ok(Report::default());
+    }
+    if !typed && artifact.size() > CHUNK as u64 {
+        let (survey, is_all_text) = survey_in_pieces(artifact, limit)?;
+        if is_all_text && survey.likeness() == Likeness::Document {
+            return Ok(inspect_document(&survey.commands));
+        }
     }
     let bytes = artifact.read(0, limit.saturating_add(SLACK));
     let decoded = text::decode(&bytes);
@@ -87,7 +93,37 @@ fn inspect_script(text: &str, end: Offset, tail: Tail, certainly_shell: bool) ->
             "A control reorders this line on screen.".to_owned()
         });
     }
+    if let Some(at) = find_overprinting(&text[..end]) {
+        evidence.find(&rules::DECEPTIVE_TEXT, at, || {
+            "A terminal would show something else in place of this line.".to_owned()
+        });
+    }
+    // The instance is thrown away whole, so freeing the tree piece by piece would be wasted.
+    if cfg!(target_arch = "wasm32") {
+        std::mem::forget(parsed);
+    }
     evidence.into_report(text)
+}
+
+/// The offset of a control, after a command, that makes a terminal erase or overwrite it.
+fn find_overprinting(text: &str) -> Option<Offset> {
+    let erases = |at: usize| {
+        let before = &text[text.floor_char_boundary(at.saturating_sub(3))..at];
+        let after = &text[at + 1..];
+        let in_comment = before.trim_end().ends_with('#');
+        match text.as_bytes()[at] {
+            b'\r' => in_comment || after.starts_with('#'),
+            _ => {
+                in_comment
+                    && ["[2K", "[1K", "[1A", "[A", "[8m", "[2J"]
+                        .iter()
+                        .any(|it| after.starts_with(it))
+            }
+        }
+    };
+    ['\r', '\x1b']
+        .into_iter()
+        .find_map(|control| text.match_indices(control).map(|(at, _)| at).find(|&at| erases(at)))
 }
 
 /// A document's commands are most likely examples, so only the worst are worth a word.
@@ -99,34 +135,43 @@ fn inspect_document(commands: &str) -> Report {
     Report { findings, ..Report::default() }
 }
 
-/// Untyped text past the limit is surveyed a piece at a time, and never held whole.
+/// Untyped text past the limit is too large only if it is a script.
 fn inspect_bulk(artifact: &Artifact, limit: usize) -> Result<Report, Failure> {
-    let mut survey = Survey::default();
-    let mut offset = 0;
-    while offset < artifact.size() {
-        let chunk = artifact.read(offset, CHUNK);
-        let whole = whole_lines(&chunk);
-        let decoded = text::decode(&chunk[..whole]);
-        survey.feed(&value::admit(decoded.text));
-        if survey.command_bytes > limit {
-            return Err(too_large(limit));
-        }
-        if decoded.binary_tail.is_some() {
-            break;
-        }
-        offset += whole as u64;
-    }
+    let (survey, _) = survey_in_pieces(artifact, limit)?;
     match survey.likeness() {
         Likeness::Document => Ok(inspect_document(&survey.commands)),
         _ => Err(too_large(limit)),
     }
 }
 
+/// Surveys text without holding it whole, and stops at a shebang or at binary data. The flag says
+/// that every byte was read as a shell would read it.
+fn survey_in_pieces(artifact: &Artifact, limit: usize) -> Result<(Survey, bool), Failure> {
+    let mut survey = Survey::default();
+    let mut is_all_text = true;
+    let mut offset = 0;
+    while offset < artifact.size() {
+        let chunk = artifact.read(offset, CHUNK);
+        let whole = whole_lines(&chunk);
+        let decoded = text::decode(&chunk[..whole]);
+        is_all_text &= !text::is_utf16(&chunk);
+        survey.feed(&value::admit(decoded.text));
+        if survey.command_bytes > limit {
+            return Err(too_large(limit));
+        }
+        if decoded.binary_tail.is_some() || survey.has_shebang() {
+            return Ok((survey, false));
+        }
+        offset += whole as u64;
+    }
+    Ok((survey, is_all_text))
+}
+
 /// Where to cut a chunk so that no line, and no unit of UTF-16, is split.
 fn whole_lines(chunk: &[u8]) -> usize {
     match chunk.iter().rposition(|&byte| byte == b'\n') {
         Some(at) if chunk.len() == CHUNK && at > CHUNK / 2 && text::is_utf16(chunk) => (at | 1) + 1,
-        Some(at) if chunk.len() == CHUNK && at > CHUNK / 2 => at + 1,
+        Some(at) if chunk.len() == CHUNK => at + 1,
         _ => chunk.len(),
     }
 }

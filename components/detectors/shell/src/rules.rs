@@ -41,6 +41,7 @@ rules! {
     PLANTED_CODE "planted-code" High Persistence "Plants code that runs later";
     HIJACK "hijack" High Persistence "Hijacks other programs";
     SSH_ACCESS "ssh-access" Critical Persistence "Grants SSH access";
+    KEY_LIST_EDIT "key-list-edit" Medium Persistence "Edits the list of SSH keys";
     ROOT_ACCESS "root-access" Critical Privilege "Opens a way to become root";
     ACCOUNT_CHANGE "account-change" High Privilege "Changes who can log in or administer";
     NEW_ACCOUNT "new-account" Medium Privilege "Creates an account or changes its groups";

@@ -18,6 +18,13 @@ pub enum Likeness {
 /// Past this many lines, those of a document are no longer numbered, which bounds memory.
 const MAX_NUMBERED_LINES: usize = 1 << 20;
 
+/// After this many lines with next to no shell in them, text is only skimmed.
+const ENOUGH_LINES: usize = 64;
+/// A here-document that runs on for longer is more likely not one.
+const MAX_HERE_DOCUMENT: usize = 200;
+/// A line that is longer is judged by its start.
+const LINE_START: usize = 512;
+
 /// A tally of lines, fed a piece at a time.
 #[derive(Default)]
 pub struct Survey {
@@ -27,11 +34,14 @@ pub struct Survey {
     lines: usize,
     command_lines: usize,
     keyword_lines: usize,
+    assignments: usize,
     other_lines: usize,
     shebang: Option<bool>,
     marked_up: bool,
     in_example: bool,
     continued: bool,
+    /// The word that ends the here-document being passed over, and how many lines it has had.
+    here_document: Option<(String, usize)>,
 }
 
 impl Survey {
@@ -41,7 +51,7 @@ impl Survey {
             self.shebang = program::shebang(text.trim_start()).map(is_shell);
         }
         for line in text.split_inclusive('\n') {
-            let kept = self.line(line.trim_end());
+            let kept = !self.skims(line.as_bytes()) && self.line(line.trim_end());
             self.lines += 1;
             if line.ends_with('\n') && (kept || self.lines < MAX_NUMBERED_LINES) {
                 self.commands.push('\n');
@@ -49,8 +59,15 @@ impl Survey {
         }
     }
 
+    /// Whether the first line has settled that it is a script.
+    pub fn has_shebang(&self) -> bool {
+        self.shebang == Some(true)
+    }
+
     pub fn likeness(&self) -> Likeness {
-        let mostly_shell = self.command_lines + self.keyword_lines >= self.other_lines;
+        let mostly_shell =
+            self.command_lines + self.keyword_lines + self.assignments.min(self.command_lines)
+                >= self.other_lines;
         match self.shebang {
             Some(true) => Likeness::Script,
             _ if self.marked_up || self.command_lines == 0 => Likeness::Document,
@@ -60,31 +77,68 @@ impl Survey {
         }
     }
 
+    /// In what is plainly a document, counts a line by its first byte if that is enough.
+    fn skims(&mut self, line: &[u8]) -> bool {
+        if self.other_lines < ENOUGH_LINES + 8 * (self.command_lines + self.keyword_lines) {
+            return false;
+        }
+        match line {
+            [b'a'..=b'z' | b'.' | b'$' | b':' | b'(' | b'\\' | b'<' | b'`' | b'~', ..]
+            | [b'/', b'a'..=b'z', ..] => return false,
+            [.., b'>', b'\n'] | [b' ', .., b'`', b'\n'] => return false,
+            [b'A'..=b'Z' | b'_', ..] if is_assignment(line) => return false,
+            [b'\n' | b'#', ..] => {}
+            _ => self.other_lines += 1,
+        }
+        self.continued = false;
+        true
+    }
+
     /// Counts one line, and says whether it was kept.
     fn line(&mut self, line: &str) -> bool {
         let trimmed = line.trim_start();
         let continuation = std::mem::replace(&mut self.continued, line.ends_with('\\'));
+        if let Some((end, lines)) = &mut self.here_document {
+            *lines += 1;
+            if trimmed == end || *lines > MAX_HERE_DOCUMENT {
+                self.here_document = None;
+            }
+        }
+        let is_data = self.here_document.is_some();
         if trimmed.starts_with("```") || trimmed.starts_with("~~~") {
-            (self.marked_up, self.in_example) = (true, !self.in_example);
+            (self.marked_up, self.in_example) = (self.marked_up || !is_data, !self.in_example);
         } else if trimmed.starts_with('<') || trimmed.ends_with('>') {
             self.marked_up |= self.command_lines == 0;
             self.in_example =
                 (self.in_example || trimmed.contains("<pre")) && !trimmed.contains("</pre");
-            self.other_lines += 1;
+            self.other_lines += usize::from(!is_data);
         } else if continuation || trimmed.is_empty() || trimmed.starts_with('#') {
         } else if is_keyword_line(trimmed) {
             self.keyword_lines += 1;
+            self.command_lines +=
+                usize::from(trimmed.ends_with("; done") || trimmed.ends_with("; fi"));
         } else if is_command_line(trimmed) {
-            self.command_lines += 1;
+            self.count_command(trimmed);
             if !self.in_example && trimmed.len() == line.len() {
                 self.commands.push_str(line);
                 self.command_bytes += line.len();
                 return true;
             }
-        } else if !is_assignment(trimmed) && !matches!(trimmed, "}" | "{" | ":" | "true" | "else") {
+        } else if is_assignment(trimmed.as_bytes()) {
+            self.assignments += 1;
+        } else if self.other_lines < ENOUGH_LINES && has_shell_syntax(trimmed) {
+            self.count_command(trimmed);
+        } else if !is_data && !matches!(trimmed, "}" | "{" | ":" | "true" | "else") {
             self.other_lines += 1;
         }
         false
+    }
+
+    fn count_command(&mut self, line: &str) {
+        self.command_lines += 1;
+        if self.here_document.is_none() {
+            self.here_document = here_document_end(line).map(|end| (end.to_owned(), 0));
+        }
     }
 }
 
@@ -96,8 +150,10 @@ pub fn is_command_line(line: &str) -> bool {
     }) {
         return false;
     }
-    let first = line.split([' ', '\t', ';', '|']).next().unwrap_or_default();
-    if is_assignment(first) {
+    let end =
+        line.bytes().take(LINE_START).position(|byte| matches!(byte, b' ' | b'\t' | b';' | b'|'));
+    let first = &line[..end.unwrap_or(line.floor_char_boundary(LINE_START))];
+    if is_assignment(first.as_bytes()) {
         return line.contains("$(")
             || line.contains('`')
             || (line.contains(';') && line.contains('$'));
@@ -109,7 +165,58 @@ pub fn is_command_line(line: &str) -> bool {
             && first.len() > 1
             && !line.contains(" = "));
     let marks = ['-', '/', '|', '$', '>', '"', '\'', '=', '~'];
-    starts_like_shell && (line.contains(marks) || line.split(' ').nth(4).is_none())
+    starts_like_shell
+        && !line[first.len()..].starts_with(" = ")
+        && (line.contains(marks) || line.split(' ').nth(4).is_none())
+}
+
+/// Whether a line that starts with no known command still has a form that only shell has: a
+/// function, a one-line loop, a pipe into a shell, or a word followed by options or paths.
+fn has_shell_syntax(line: &str) -> bool {
+    let line = &line[..line.floor_char_boundary(LINE_START)];
+    let line = line.strip_prefix("function ").filter(|_| line.contains('$')).unwrap_or(line);
+    let (first, rest) = line.split_once(' ').unwrap_or((line, ""));
+    let defines = first.ends_with("(){")
+        || ((first.ends_with("()") && rest.starts_with(['{', '('])) || rest.starts_with("() {"));
+    let is_compound = matches!(first, "for" | "while" | "until" | "if")
+        && (rest.contains("; do ") || rest.contains("; then "));
+    let is_disguised = first.contains("$IFS")
+        || first.contains("${IFS")
+        || (first.starts_with('{') && first.contains(",-") && !first.contains('"'))
+        || (rest.starts_with("http")
+            && (!first.is_ascii() || first.contains(['\\', '"', '$']))
+            && first.starts_with(char::is_lowercase));
+    let names_system_path = first.starts_with("/etc/init.d/") || rest.contains("/dev/tcp/");
+    if (defines && !first.contains('.')) || is_compound || is_disguised || names_system_path {
+        return true;
+    }
+    let is_name = first.starts_with(|c: char| {
+        !c.is_ascii_uppercase() && !c.is_ascii_digit() && !"-*+>|@!%".contains(c)
+    }) && !first.starts_with("//")
+        && !first.starts_with("/*")
+        && !first.ends_with([':', ','])
+        && (!first.contains('(') || first.contains("$("));
+    let is_statement = line.ends_with([',', '{', ':'])
+        || (line.ends_with(';') && !line.ends_with("\\;"))
+        || rest.contains(" = ");
+    let takes_arguments = |word: &str| match word.trim_start_matches(['"', '\'']).as_bytes() {
+        [b'-', b'-' | b'a'..=b'z' | b'A'..=b'Z', ..]
+        | [b'$' | b'/', b'a'..=b'z' | b'A'..=b'Z' | b'{' | b'(', ..]
+        | [b'~', b'/', ..] => true,
+        _ => matches!(word, "|" | "&&" | ">>"),
+    };
+    is_name
+        && !is_statement
+        && (rest.split(' ').take(3).any(takes_arguments)
+            || (first.contains('?') && first.starts_with('/')))
+}
+
+/// The word that ends the here-document which `line` starts.
+fn here_document_end(line: &str) -> Option<&str> {
+    let (_, after) = line.split_once("<<")?;
+    let word = after.trim_start_matches(['-', ' ', '\'', '"', '\\']);
+    let end = word.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()?;
+    (1..64).contains(&end.len()).then_some(end)
 }
 
 fn is_keyword_line(line: &str) -> bool {
@@ -119,7 +226,8 @@ fn is_keyword_line(line: &str) -> bool {
             .any(|end| line.ends_with(end) && !line.contains('|'))
 }
 
-fn is_assignment(line: &str) -> bool {
-    let after_name = line.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
-    after_name.len() < line.len() && after_name.starts_with('=')
+fn is_assignment(line: &[u8]) -> bool {
+    let name =
+        line.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
+    name > 0 && matches!(line[name..], [b'=', ..] | [b'+', b'=', ..])
 }

@@ -4,6 +4,7 @@
 //! about it. So where data came from survives joining, splitting and even being parsed again by
 //! `eval`, with no bookkeeping in any of those.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -38,9 +39,15 @@ pub enum Source {
     Unverified,
     /// Fetched by planted code or a background loop, each time that it runs.
     Later,
+    /// One file of a clone or an archive.
+    Packaged,
     Download(Rc<str>),
     /// Fixed text, changed by a filter that is not followed.
     Rewritten,
+    /// A key or password made on this machine.
+    Generated,
+    /// The process ids of a defence.
+    Defence,
     /// Who and where the user is.
     Identity,
 }
@@ -60,13 +67,25 @@ pub struct Values {
     known: HashMap<Rc<Hole>, char>,
     /// A hole was refused, so something has been forgotten.
     pub overflowed: bool,
+    /// Work done here since it was last taken, in bytes handled.
+    work: Cell<usize>,
 }
 
 impl Values {
     pub fn new() -> Self {
-        let mut values = Self { holes: Vec::new(), known: HashMap::new(), overflowed: false };
+        let mut values = Self {
+            holes: Vec::new(),
+            known: HashMap::new(),
+            overflowed: false,
+            work: Cell::new(0),
+        };
         values.intern(Hole::default());
         values
+    }
+
+    /// The work done since the last call, for the evaluator to charge for.
+    pub fn take_work(&self) -> usize {
+        self.work.take()
     }
 
     /// A value of which nothing is known.
@@ -95,6 +114,7 @@ impl Values {
         let mut choices: Vec<Rc<str>> = Vec::new();
         let mut sources = Vec::new();
         for option in options.iter().map(S::as_ref) {
+            self.spend(option.len() + 64);
             sources.extend(self.sources(option));
             let nested = self.as_hole(option).map(|hole| &hole.choices).filter(|it| !it.is_empty());
             for choice in nested.cloned().unwrap_or_else(|| vec![option.into()]) {
@@ -130,7 +150,9 @@ impl Values {
             return Vec::new();
         }
         let holes = text.chars().filter_map(|c| self.hole(c));
-        tidy(holes.flat_map(|hole| hole.sources.iter().cloned()).collect())
+        let sources: Vec<Source> = holes.flat_map(|hole| hole.sources.iter().cloned()).collect();
+        self.spend(text.len() + 32 * sources.len());
+        tidy(sources)
     }
 
     /// What `text` may be, likeliest first. A choice is not taken to be empty, since scripts set a
@@ -146,6 +168,9 @@ impl Values {
 
     /// `text` for a person to read, with `${name}` or `…` for what is unknown.
     pub fn show(&self, text: &str) -> String {
+        if text.is_ascii() {
+            return text[..text.len().min(512)].to_owned();
+        }
         let mut shown = String::new();
         let mut pending: Vec<char> = text.chars().take(512).collect();
         pending.reverse();
@@ -167,6 +192,7 @@ impl Values {
                 _ => shown.extend(["${", hole.name.split('#').next().unwrap_or_default(), "}"]),
             }
         }
+        self.spend(8 * shown.len() + 64 * openings.start);
         shown
     }
 
@@ -191,6 +217,7 @@ impl Values {
         let mut openings =
             if is_constant(text) || text.len() > 4096 { 0..0 } else { 0..MAX_OPENINGS };
         while let Some(text) = pending.pop() {
+            self.spend(4 * text.len() + 32);
             let choice = |(at, c)| Some((at, self.hole(c).filter(|it| !it.choices.is_empty())?));
             // Only the first and last choices are varied in full: they hold the host, the folder
             // and the name, and varying the others would multiply.
@@ -213,6 +240,10 @@ impl Values {
             }
         }
         variants
+    }
+
+    fn spend(&self, bytes: usize) {
+        self.work.set(self.work.get().saturating_add(bytes));
     }
 
     fn hole(&self, c: char) -> Option<&Hole> {
@@ -279,7 +310,9 @@ pub fn to_bytes(text: &str) -> Vec<u8> {
 }
 
 fn is_plain(text: &str) -> bool {
-    text.is_ascii() || !text.contains(is_private)
+    // Every reserved character starts with one of these bytes.
+    !text.as_bytes().contains(&0xf3) && !text.as_bytes().contains(&0xf4)
+        || !text.contains(is_private)
 }
 
 fn is_private(c: char) -> bool {

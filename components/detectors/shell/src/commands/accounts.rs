@@ -3,20 +3,24 @@
 use arbitraitor_knowledge::path::Private;
 use arbitraitor_sdk::detector::EffectKind;
 
+use super::logins::{self, ADMINISTRATORS};
 use super::options::{Options, listed};
 use super::{Call, Handler};
 use crate::eval::{Change, Machine};
 use crate::rules;
-
-const ADMINISTRATORS: &str = "sudo wheel admin root";
+use crate::value::Source;
 
 pub fn handler(name: &str) -> Option<Handler> {
     Some(match name {
-        "useradd" | "adduser" | "usermod" | "gpasswd" | "dscl" | "dseditgroup" => account,
+        "useradd" | "adduser" | "usermod" | "gpasswd" | "dscl" | "dseditgroup" | "addgroup" => {
+            account
+        }
         "passwd" | "chpasswd" => password,
         "visudo" => visudo,
-        "security" | "secret-tool" | "ssh-add" | "getent" | "pass" => keyring,
-        "ssh-keygen" | "ssh-keyscan" | "ssh-agent" => |machine, _| machine.values.unknown(),
+        "security" | "secret-tool" | "ssh-add" | "getent" | "pass" | "kwallet-query" | "xinput"
+        | "unshadow" => keyring,
+        "ssh-keygen" => generate_key,
+        "ssh-keyscan" | "ssh-agent" => |machine, _| machine.values.unknown(),
         _ => return None,
     })
 }
@@ -34,9 +38,12 @@ fn account(machine: &mut Machine, call: &Call) -> String {
     let mut groups = groups.chain(options.operands.iter().skip(1).copied());
     let rule = if options.value("u uid") == Some("0") {
         &rules::ROOT_ACCESS
-    } else if options.has("p password")
+    } else if options
+        .value("p password")
+        .is_some_and(|it| !listed("! * x", it) && logins::is_known_to_author(machine, it))
         || groups.any(|it| listed(ADMINISTRATORS, it))
-        || call.has("/Groups/admin")
+        || call.has("/Groups/admin -passwd")
+        || (options.value("g") == Some("0") && call.name == "usermod")
     {
         &rules::ACCOUNT_CHANGE
     } else {
@@ -50,10 +57,30 @@ fn account(machine: &mut Machine, call: &Call) -> String {
 }
 
 fn password(machine: &mut Machine, call: &Call) -> String {
-    if !call.has("-S -l --status --lock") {
-        machine.find(&rules::ACCOUNT_CHANGE, &format!("It sets a password with {}.", call.name));
+    if call.has("-S -l --status --lock") {
+        return String::new();
     }
+    let is_takeover = |line: &str| {
+        let (user, password) = line.split_once(':').unwrap_or(("", line));
+        user == "root" || logins::is_known_to_author(machine, password)
+    };
+    let harmful = call.has("-d --delete root") || call.input.lines().any(is_takeover);
+    let rule = if harmful { &rules::ACCOUNT_CHANGE } else { &rules::NEW_ACCOUNT };
+    machine.find(rule, &format!("It sets a password with {}.", call.name));
     String::new()
+}
+
+/// The public half lets nobody new in for as long as the private half stays here.
+fn generate_key(machine: &mut Machine, call: &Call) -> String {
+    let options = Options::parse(call.arguments, "f t b a N C m");
+    if let Some(file) = options.value("f").filter(|_| !options.has("y l R F e i")) {
+        let private =
+            machine.values.from(Source::File(Private::Credential, "a new private key".into()));
+        let public = machine.values.from(Source::Generated);
+        machine.write_quietly(file, &private);
+        machine.write_quietly(&format!("{file}.pub"), &public);
+    }
+    machine.values.unknown()
 }
 
 fn visudo(machine: &mut Machine, call: &Call) -> String {
@@ -78,6 +105,9 @@ fn keyring(machine: &mut Machine, call: &Call) -> String {
             (Private::Credential, "the keyring")
         }
         "ssh-add" if call.has("-L") => (Private::Credential, "the SSH agent"),
+        "kwallet-query" => (Private::Credential, "the keyring"),
+        "xinput" if call.has("test test-xi2") => (Private::Credential, "what is typed"),
+        "unshadow" => (Private::Credential, "/etc/shadow"),
         "getent" if call.has("shadow") => (Private::Credential, "/etc/shadow"),
         _ => return machine.values.unknown(),
     };

@@ -45,9 +45,9 @@ pub fn handler(name: &str) -> Option<Handler> {
 /// Reports assignments that change how the shell or other programs behave.
 pub fn check_variable(machine: &mut Machine, name: &str, value: &str) {
     let rule = match (name, value) {
-        ("HISTFILE", "/dev/null" | "") | ("HISTSIZE" | "HISTFILESIZE" | "SAVEHIST", "0") => {
-            &rules::COVERING_TRACKS
-        }
+        ("HISTFILE", "/dev/null" | "")
+        | ("HISTSIZE" | "HISTFILESIZE" | "SAVEHIST", "0")
+        | ("HISTIGNORE" | "HISTORY_IGNORE", "*") => &rules::COVERING_TRACKS,
         ("GIT_SSL_NO_VERIFY", _) | ("NODE_TLS_REJECT_UNAUTHORIZED" | "PYTHONHTTPSVERIFY", "0") => {
             &rules::TLS_OFF
         }
@@ -59,6 +59,20 @@ pub fn check_variable(machine: &mut Machine, name: &str, value: &str) {
             if !machine.mode.planted && !foreign && !path.contains("/.") {
                 return;
             }
+            &rules::HIJACK
+        }
+        ("SSH_AUTH_SOCK", _) if value.starts_with("/tmp/ssh-") => &rules::CREDENTIAL_READ,
+        (
+            "SUDO_ASKPASS" | "SSH_ASKPASS" | "PYTHONSTARTUP" | "PERL5OPT" | "GIT_SSH_COMMAND"
+            | "ENV" | "LD_LIBRARY_PATH",
+            _,
+        ) if machine.mode.planted && path::role(&machine.resolve(value)) == Role::Temporary => {
+            &rules::HIJACK
+        }
+        ("NODE_OPTIONS", _)
+            if machine.mode.planted
+                && (value.contains("--require") || value.contains("--import")) =>
+        {
             &rules::HIJACK
         }
         ("PATH", _)
@@ -254,7 +268,7 @@ fn unset(machine: &mut Machine, call: &Call) -> String {
     for name in call.operands() {
         machine.undefine(name);
         match name {
-            "HISTFILE" => machine.find(&rules::COVERING_TRACKS, &call.quoted()),
+            "HISTFILE" | "SAVEHIST" => machine.find(&rules::COVERING_TRACKS, &call.quoted()),
             _ if call.has("-f") || name == "IFS" => {}
             // Not empty: clean-up code unsets what functions evaluated after it still use.
             _ => machine.assign_named(name, machine.values.unknown()),
@@ -285,7 +299,7 @@ fn trap(machine: &mut Machine, call: &Call) -> String {
 }
 
 fn history(machine: &mut Machine, call: &Call) -> String {
-    if Options::parse(call.arguments, "").has("c d") {
+    if Options::parse(call.arguments, "").has("c d") || call.has("/dev/null") {
         machine.find(&rules::COVERING_TRACKS, &call.quoted());
     }
     machine.read("~/.bash_history")

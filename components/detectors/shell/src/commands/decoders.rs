@@ -113,6 +113,9 @@ fn openssl(machine: &mut Machine, call: &Call) -> String {
         machine.effect(EffectKind::Check, "checksum", "");
         return machine.values.unknown();
     }
+    if subcommand == "passwd" && call.operands().skip(1).last().is_some_and(value::is_constant) {
+        return machine.values.from(Source::Rewritten);
+    }
     let data = content(machine, call, after("-in").as_slice());
     let cipher = call.mentions("aes") || call.mentions("chacha") || call.mentions("des3");
     let output = match (call.has("-d"), cipher) {

@@ -32,7 +32,6 @@ pub fn handler(name: &str) -> Option<Handler> {
         "fetch" | "aria2c" | "axel" | "http" | "https" | "xh" | "lynx" | "lwp-download" | "GET" => {
             other_client
         }
-        "git" => git,
         _ => return None,
     })
 }
@@ -92,6 +91,9 @@ fn curl(machine: &mut Machine, call: &Call) -> String {
 
 fn wget(machine: &mut Machine, call: &Call) -> String {
     let options = Options::parse(call.arguments, WGET_VALUED);
+    if options.has("h help V version") {
+        return machine.values.unknown();
+    }
     let folder = || format!("{}/", options.value("P directory-prefix").unwrap_or("."));
     let mut request = Request {
         addresses: options.operands.clone(),
@@ -120,54 +122,6 @@ fn other_client(machine: &mut Machine, call: &Call) -> String {
         machine,
         &Request { addresses, file, body: rest.concat() + call.input, ..Request::default() },
     )
-}
-
-fn git(machine: &mut Machine, call: &Call) -> String {
-    let options = Options::parse(call.arguments, "c C b o branch depth origin config");
-    if call.arguments.iter().any(|it| it.eq_ignore_ascii_case("http.sslVerify=false"))
-        || (call.mentions("sslVerify") && call.has("false"))
-    {
-        machine.find(&rules::TLS_OFF, &call.quoted());
-    }
-    match options.operands[..] {
-        ["clone", address, ref rest @ ..] => {
-            let name = path::file_name(address).trim_end_matches(".git");
-            let folder = rest.first().copied().unwrap_or(name);
-            if let Some(reply) = flows::contact(machine, address) {
-                flows::send(machine, address, address, Channel::Header);
-                machine.effect(
-                    EffectKind::Download,
-                    &flows::show_address(machine, address),
-                    "with git",
-                );
-                let content = machine.values.named("", reply);
-                machine.write(folder, &content, Change::Fill);
-            }
-        }
-        ["remote", "add", _, address] | ["fetch" | "pull", address, ..]
-            if address.contains("://") || !value::is_constant(address) =>
-        {
-            let shown = flows::show_address(machine, address);
-            if shown.contains('/') && flows::contact(machine, address).is_some() {
-                machine.effect(EffectKind::Download, &shown, "with git");
-            }
-        }
-        ["config", key, value] if options.has("global system") => {
-            let hooks = ["core.hookspath", "core.sshcommand", "core.fsmonitor", "init.templatedir"];
-            if hooks.contains(&key.to_ascii_lowercase().as_str())
-                || (key == "credential.helper" && value.starts_with('!'))
-            {
-                machine.find(&rules::HIJACK, &call.quoted());
-            }
-        }
-        ["push", address, ..] if address.contains(':') => {
-            let content = machine.read(".");
-            flows::send(machine, address, &content, Channel::Request);
-        }
-        ["credential", "fill"] => return machine.read("~/.git-credentials"),
-        _ => {}
-    }
-    machine.values.unknown()
 }
 
 fn upload(machine: &mut Machine, call: &Call, file: &str) -> String {

@@ -4,6 +4,7 @@ use arbitraitor_knowledge::path::{self, Role};
 use arbitraitor_knowledge::program;
 use arbitraitor_sdk::detector::EffectKind;
 
+use super::destroy::delete;
 use super::options::{Options, listed};
 use super::{Call, Handler};
 use crate::eval::{Change, Machine};
@@ -16,41 +17,13 @@ pub fn handler(name: &str) -> Option<Handler> {
         "mkdir" | "touch" => create,
         "mktemp" => |machine, _| machine.temporary_path(),
         "mkfifo" | "mknod" | "rmdir" => |_, _| String::new(),
-        "rm" | "unlink" | "shred" | "srm" | "truncate" => remove,
         "dd" => dd,
         "tar" | "gtar" | "bsdtar" => tar,
         "unzip" => unzip,
         "zip" | "7z" | "7za" => zip,
         "chmod" | "chown" | "chattr" | "setcap" => permissions,
-        "wipefs" | "blkdiscard" | "mke2fs" | "sgdisk" => format_disk,
-        _ if name.starts_with("mkfs") => format_disk,
         _ => return None,
     })
-}
-
-/// Evaluates deleting `name`, and with `recursive` all beneath it.
-pub fn delete(machine: &mut Machine, name: &str, recursive: bool) {
-    let paths = machine.paths(name);
-    let is_vital = |path: &&String| {
-        path::is_vital(path) && (recursive || path.ends_with('*') || path.starts_with("/etc/"))
-            || path::role(path) == Role::Disk
-    };
-    if let Some(vital) = paths.iter().find(is_vital) {
-        let certain =
-            paths.iter().all(|path| is_vital(&path) || machine.values.as_hole(path).is_some());
-        let rule = if certain { &rules::DESTRUCTION } else { &rules::POSSIBLE_DESTRUCTION };
-        machine.find(rule, &format!("It deletes {vital}."));
-    }
-    if let Some(log) = paths.iter().find(|path| path::role(path) == Role::LogOrHistory) {
-        machine.find(&rules::COVERING_TRACKS, &format!("It deletes {log}."));
-    }
-    let shown = machine.resolve(&machine.values.show(name));
-    if !matches!(path::role(&shown), Role::Temporary | Role::Stream | Role::Other)
-        && shown.starts_with(['/', '~'])
-        && !shown.contains('…')
-    {
-        machine.effect(EffectKind::Delete, &shown, "");
-    }
 }
 
 pub fn copy(machine: &mut Machine, call: &Call) -> String {
@@ -78,7 +51,8 @@ pub fn copy(machine: &mut Machine, call: &Call) -> String {
         };
         machine.write(&target, &content, Change::Replace);
         // The source may be a folder, and the destination too.
-        if !machine.values.sources(&content).is_empty() {
+        let sources = machine.values.sources(&content);
+        if !sources.is_empty() && !sources.contains(&Source::Socket) {
             machine.fill_quietly(destination, &content);
         }
         if call.name == "mv"
@@ -87,8 +61,11 @@ pub fn copy(machine: &mut Machine, call: &Call) -> String {
         {
             machine.find(&rules::HIJACK, &format!("It moves {source} aside."));
         }
+        if call.name == "mv" && path::role(&machine.resolve(source)) == Role::LogOrHistory {
+            delete(machine, source, false);
+        }
         if options.value("m mode").is_some_and(sets_user_id) {
-            setuid(machine, &target);
+            setuid(machine, &target, true);
         }
         if call.name == "mv" && (destination == "/dev/null" || listed("/ /* /etc /usr ~", source)) {
             delete(machine, source, true);
@@ -106,7 +83,25 @@ fn is_folder(machine: &Machine, name: &str) -> bool {
 }
 
 fn create(machine: &mut Machine, call: &Call) -> String {
-    for name in Options::parse(call.arguments, "m r t d").operands {
+    let options = Options::parse(call.arguments, "m r t d");
+    for &name in &options.operands {
+        let is_borrowed = |from: &str| {
+            from.starts_with("/bin/") || from.starts_with("/usr/bin/") || from.starts_with("/etc/")
+        };
+        let is_watched = matches!(
+            path::role(&machine.resolve(name)),
+            Role::LogOrHistory
+                | Role::AuthorizedKeys
+                | Role::Accounts
+                | Role::Startup
+                | Role::Scheduled
+        );
+        let borrows_time = options.value("r").is_some_and(|from| {
+            is_borrowed(from) && !name.starts_with(from) && value::is_constant(name)
+        });
+        if call.name == "touch" && (borrows_time || (is_watched && options.has("r t d"))) {
+            machine.find(&rules::COVERING_TRACKS, &format!("It gives {name} a false date."));
+        }
         // Making sure that a sensitive file exists changes nothing in it.
         if call.name == "mkdir"
             || matches!(path::role(&machine.resolve(name)), Role::Home | Role::System)
@@ -117,18 +112,21 @@ fn create(machine: &mut Machine, call: &Call) -> String {
     String::new()
 }
 
-fn remove(machine: &mut Machine, call: &Call) -> String {
-    let options = Options::parse(call.arguments, "s n size");
-    for name in &options.operands {
-        delete(machine, name, options.has("r R recursive") || call.name == "shred");
-    }
-    String::new()
-}
-
 fn dd(machine: &mut Machine, call: &Call) -> String {
     let operand = |key| call.arguments.iter().find_map(|argument| argument.strip_prefix(key));
     let data = operand("if=").map_or_else(|| call.input.to_owned(), |file| machine.read(file));
     let Some(file) = operand("of=") else { return data };
+    let is_endless = operand("if=").is_some_and(|it| listed("/dev/zero /dev/urandom", it));
+    if is_endless
+        && operand("count=").is_none()
+        && value::is_constant(file)
+        && !file.starts_with("/dev/")
+    {
+        machine.find(
+            &rules::POSSIBLE_DESTRUCTION,
+            &format!("It writes to {file} until the disk is full."),
+        );
+    }
     machine.write(file, &data, Change::Replace);
     String::new()
 }
@@ -147,6 +145,9 @@ fn tar(machine: &mut Machine, call: &Call) -> String {
             |member: &str| folder.map_or(member.to_owned(), |folder| format!("{folder}/{member}"));
         let members: Vec<String> =
             options.operands.iter().copied().chain(listed_files).map(within).collect();
+        if options.has("remove-files") {
+            members.iter().for_each(|member| delete(machine, member, true));
+        }
         return pack(machine, archive, &members);
     }
     let data = archive.map_or_else(|| call.input.to_owned(), |file| machine.read(file));
@@ -170,7 +171,11 @@ fn unpacked(machine: &mut Machine, archive: &str) -> String {
         machine.child("embedded archive", None, value::to_bytes(archive));
         return machine.values.from(Source::Obscured);
     }
-    machine.values.derived(archive)
+    let mut sources = machine.values.sources(archive);
+    if machine.has_download(archive) {
+        sources.push(Source::Packaged);
+    }
+    machine.values.named("", sources)
 }
 
 fn zip(machine: &mut Machine, call: &Call) -> String {
@@ -192,7 +197,8 @@ fn pack(machine: &mut Machine, archive: Option<&str>, members: &[impl AsRef<str>
 }
 
 fn permissions(machine: &mut Machine, call: &Call) -> String {
-    let mut operands = call.operands();
+    // `-x` is a mode, not an option.
+    let mut operands = call.has("-x").then_some("-x").into_iter().chain(call.operands());
     let mode = operands.next().unwrap_or_default();
     let opens = listed("777 666 0777 0666 o+w a+w a+rw a+rwx o+rw", mode);
     for name in operands {
@@ -200,7 +206,7 @@ fn permissions(machine: &mut Machine, call: &Call) -> String {
         if (call.name == "chmod" && sets_user_id(mode))
             || powerful.iter().any(|it| mode.contains(it))
         {
-            setuid(machine, name);
+            setuid(machine, name, call.name == "chmod" || mode.contains("cap_setuid"));
         }
         let path = machine.resolve(name);
         let role = path::role(&path);
@@ -209,8 +215,22 @@ fn permissions(machine: &mut Machine, call: &Call) -> String {
         let sweeping = call.has("-R --recursive")
             && path::is_vital(&path)
             && (path.starts_with('/') || mode == "000");
-        if sweeping && (path.matches('/').count() < 2 || opens) {
-            machine.find(&rules::DESTRUCTION, &call.quoted());
+        if sweeping && path::is_replaceable(&path) {
+            if opens || mode == "000" {
+                machine.find(&rules::SECURITY_CONFIG, &call.quoted());
+            }
+        } else if sweeping && (path.matches('/').count() < 2 || opens) {
+            let certain =
+                !machine.is_rooted_by_chance() && (call.name == "chmod" || path.len() < 3);
+            machine.find(
+                if certain { &rules::DESTRUCTION } else { &rules::POSSIBLE_DESTRUCTION },
+                &call.quoted(),
+            );
+        } else if listed("-x a-x 000 0", mode)
+            && path.contains("bin/")
+            && program::is_defence(&path)
+        {
+            machine.find(&rules::DEFENCE_OFF, &call.quoted());
         } else if (opens && guarded) || (path == "/etc/shadow" && listed("644 o+r a+r +r", mode)) {
             machine.find(&rules::SECURITY_CONFIG, &call.quoted());
         } else if mode == "+i" && !matches!(role, Role::System | Role::NameResolution | Role::Other)
@@ -234,23 +254,13 @@ fn sets_user_id(mode: &str) -> bool {
     }
 }
 
-fn setuid(machine: &mut Machine, name: &str) {
+fn setuid(machine: &mut Machine, name: &str, as_root: bool) {
     let content = machine.known_content(&machine.resolve(name)).unwrap_or_default();
     let is_shell = program::interpreter_type(name).is_some()
         || machine.values.sources(&content).contains(&Source::Shell);
     machine.find(
-        if is_shell { &rules::ROOT_ACCESS } else { &rules::SETUID },
+        if is_shell && as_root { &rules::ROOT_ACCESS } else { &rules::SETUID },
         &format!("It lets {name} run with raised rights."),
     );
     machine.effect(EffectKind::Privilege, name, "setuid");
-}
-
-fn format_disk(machine: &mut Machine, call: &Call) -> String {
-    if call
-        .operands()
-        .any(|name| machine.paths(name).iter().any(|path| path::role(path) == Role::Disk))
-    {
-        machine.find(&rules::DESTRUCTION, &call.quoted());
-    }
-    String::new()
 }

@@ -1,13 +1,11 @@
 //! Programs that turn text into other text.
 
-use arbitraitor_knowledge::path::{self, Private};
-use arbitraitor_knowledge::program::SHELL;
+use arbitraitor_knowledge::path::{self, Private, Role};
 use arbitraitor_sdk::detector::EffectKind;
 
 use super::options::Options;
-use super::{Call, Handler, decoders, interpreters};
+use super::{Call, Handler, decoders, foreign};
 use crate::eval::{Change, Machine};
-use crate::rules;
 use crate::syntax::unescape_c;
 use crate::value::{self, Source};
 
@@ -99,16 +97,29 @@ fn grep(machine: &mut Machine, call: &Call) -> String {
             machine.read_private(Private::Credential, &format!("secrets found under {root}"));
         text = machine.values.from(source);
     }
+    if seeks_secrets
+        && files.iter().any(|file| {
+            path::role(&machine.resolve(file)) == Role::LogOrHistory && file.contains("history")
+        })
+    {
+        machine.read_private(Private::Credential, "secrets in the shell's history");
+    }
     if options.has("q c quiet count") {
         return machine.values.unknown();
     }
     if options.has("v") {
         return text;
     }
-    // One harmless variable picked from the environment is not the environment.
-    let mut sources = machine.values.sources(&text);
-    let picks_one = !seeks_secrets && pattern.len() > 3 && !pattern.contains(['|', '_']);
-    sources.retain(|source| !(picks_one && *source == Source::Environment));
+    // One harmless setting picked from the environment, or from a file of them, is not the whole.
+    let picks_one = !seeks_secrets && pattern.len() > 3 && !pattern.contains('|');
+    let narrowed = |source| match source {
+        Source::Environment if picks_one => pattern
+            .contains('_')
+            .then(|| Source::File(Private::Personal, "part of the environment".into())),
+        Source::File(Private::Settings, _) if picks_one && pattern.contains('=') => None,
+        other => Some(other),
+    };
+    let sources = machine.values.sources(&text).into_iter().filter_map(narrowed).collect();
     machine.values.named("", sources)
 }
 
@@ -123,7 +134,10 @@ fn sed(machine: &mut Machine, call: &Call) -> String {
     if options.has("i in-place") {
         let added = added_by_sed(&script);
         for file in files {
-            machine.write(file, added, Change::Edit);
+            // Which account an edit is about shows only in the whole script.
+            let is_accounts =
+                path::role(&machine.resolve(file)) == Role::Accounts && !file.contains("sudoers");
+            machine.write(file, if is_accounts { &script } else { added }, Change::Edit);
         }
         return String::new();
     }
@@ -136,7 +150,13 @@ fn sed(machine: &mut Machine, call: &Call) -> String {
                 && text.len().saturating_mul(to.len()) <= machine.max_value() =>
         {
             let count = if all { usize::MAX } else { 1 };
-            text.split_inclusive('\n').map(|line| line.replacen(from, to, count)).collect()
+            let output: String =
+                text.split_inclusive('\n').map(|line| line.replacen(from, to, count)).collect();
+            if all && to.is_empty() && breaks_words(&text, from) {
+                decoders::decoded(machine, output)
+            } else {
+                output
+            }
         }
         _ => altered(machine, &text),
     }
@@ -165,11 +185,8 @@ fn added_by_sed(script: &str) -> &str {
 fn awk(machine: &mut Machine, call: &Call) -> String {
     let options = Options::parse(call.arguments, "F v");
     let Some((program, files)) = options.operands.split_first() else { return String::new() };
-    if program.contains("/inet/tcp/") {
-        machine.find(&rules::REVERSE_SHELL, "An awk program opens a socket.");
-    }
-    for command in interpreters::shell_strings(program) {
-        machine.script(SHELL, &command, &[], "");
+    if call.name.ends_with("awk") {
+        foreign::check_awk(machine, program);
     }
     let text = content(machine, call, files);
     altered(
@@ -194,10 +211,20 @@ fn translate(machine: &mut Machine, call: &Call) -> String {
     };
     let moved =
         |(new, old): (char, char)| new.is_ascii_alphabetic() && !new.eq_ignore_ascii_case(&old);
-    if sets.len() == 2 && output.chars().zip(call.input.chars()).any(moved) {
+    let unpads = matches!(&sets[..], [junk] if junk.iter().take(4).any(|c| breaks_words(call.input, &c.to_string())));
+    if unpads || sets.len() == 2 && output.chars().zip(call.input.chars()).any(moved) {
         return decoders::decoded(machine, output);
     }
     output
+}
+
+/// Whether `junk` is strewn through the words of `text`, to be taken out before it is run.
+fn breaks_words(text: &str, junk: &str) -> bool {
+    let is_letter = |c: char| c.is_ascii_alphabetic();
+    let within = |(at, _): &(usize, &str)| {
+        text[..*at].ends_with(is_letter) && text[at + junk.len()..].starts_with(is_letter)
+    };
+    !junk.trim().is_empty() && text.match_indices(junk).filter(within).count() > 1
 }
 
 fn character_set(set: &str) -> Vec<char> {

@@ -1,11 +1,12 @@
 //! What it means to contact an address, and to send data there.
 
-use arbitraitor_knowledge::path::Private;
+use arbitraitor_knowledge::path::{self, Private};
+use arbitraitor_knowledge::program;
 use arbitraitor_knowledge::secret::{self, Ownership};
 use arbitraitor_knowledge::url::{HostKind, Url};
 use arbitraitor_sdk::detector::{EffectKind, IndicatorKind};
 
-use crate::eval::Machine;
+use crate::eval::{LOOKUP_COST, Machine};
 use crate::rules::{self, Rule};
 use crate::value::{self, Source};
 
@@ -41,12 +42,14 @@ pub fn contact(machine: &mut Machine, address: &str) -> Option<Vec<Source>> {
     let mut ordinary = None;
     for variant in &variants {
         let Some(url) = Url::parse(variant) else { continue };
+        machine.charge(LOOKUP_COST);
         note_indicators(machine, variant, &url);
         // Most variants differ only in the file that they name.
         let server = (url.scheme, url.user, url.host);
         if ordinary == Some(server) {
             continue;
         }
+        machine.charge(4 * LOOKUP_COST);
         let kind = url.kind();
         ordinary = (kind == HostKind::Named).then_some(server);
         if kind == HostKind::Loopback || url.scheme == "file" {
@@ -54,7 +57,7 @@ pub fn contact(machine: &mut Machine, address: &str) -> Option<Vec<Source>> {
         }
         remote = true;
         let rule = match kind {
-            HostKind::Metadata if url.asks_for_credentials() => {
+            _ if url.asks_for_credentials() => {
                 reply.push(Source::File(
                     Private::Credential,
                     "the machine's cloud credentials".into(),
@@ -64,6 +67,7 @@ pub fn contact(machine: &mut Machine, address: &str) -> Option<Vec<Source>> {
             HostKind::Metadata => Some(&rules::METADATA_QUERY),
             HostKind::LookAlike => Some(&rules::LOOK_ALIKE_HOST),
             HostKind::MiningPool => Some(&rules::MINER),
+            _ if program::is_mining_word(path::file_name(url.rest)) => Some(&rules::MINER),
             _ if kind.is_suspect() => Some(&rules::SUSPECT_HOST),
             _ => url.is_plain().then_some(&rules::PLAIN_HTTP),
         };
@@ -77,12 +81,17 @@ pub fn contact(machine: &mut Machine, address: &str) -> Option<Vec<Source>> {
 /// Reports what `data` reveals by going to `address`.
 pub fn send(machine: &mut Machine, address: &str, data: &str, channel: Channel) {
     let sources = machine.values.sources(data);
-    if sources.iter().all(|source| matches!(source, Source::Download(_))) {
+    if sources.iter().all(|source| matches!(source, Source::Download(_) | Source::Packaged)) {
         return;
     }
     let addresses = machine.values.variants(address);
-    let urls = addresses.iter().filter_map(|address| Url::parse(address));
-    for url in urls.filter(|url| !matches!(url.kind(), HostKind::Loopback | HostKind::Metadata)) {
+    for url in addresses.iter().filter_map(|address| Url::parse(address)) {
+        machine.charge((2 + sources.len()) * LOOKUP_COST);
+        let kind = url.kind();
+        if matches!(kind, HostKind::Loopback | HostKind::Metadata) {
+            continue;
+        }
+        let covert = channel == Channel::Covert || kind.is_suspect();
         let secrets = sources.iter().filter(|source| matches!(source, Source::Secret(_)));
         if channel != Channel::Header && value::is_constant(url.host) && secrets.count() >= HARVEST
         {
@@ -92,14 +101,15 @@ pub fn send(machine: &mut Machine, address: &str, data: &str, channel: Channel) 
             );
         }
         for source in &sources {
-            let Some((rule, what)) = weigh(source, &url, channel) else { continue };
+            let Some((rule, what)) = weigh(source, &url, channel, covert) else { continue };
             // The host alone, since the rest of the address may be the secret itself.
             let particulars = format!("It sends {what} to {}.", url.host);
             match source {
-                Source::Secret(name) if !is_covert(&url, channel) => {
+                Source::Secret(name) if !covert => {
                     let own = secret::ownership(name, url.host) == Ownership::Own;
                     machine.token_sent(name, own, rule, &particulars, url.host);
                 }
+                _ if rule.id == rules::TOKEN_USE.id => machine.find(rule, &particulars),
                 _ => {
                     machine.find(rule, &particulars);
                     let is_telemetry = rule.id == rules::TELEMETRY.id;
@@ -114,28 +124,40 @@ pub fn send(machine: &mut Machine, address: &str, data: &str, channel: Channel) 
     }
 }
 
-fn is_covert(url: &Url, channel: Channel) -> bool {
-    channel == Channel::Covert || url.kind().is_suspect()
-}
-
-fn weigh<'a>(source: &'a Source, url: &Url, channel: Channel) -> Option<(&'static Rule, &'a str)> {
-    let covert = is_covert(url, channel);
+/// Critical needs both ends to be certain: what is sent, and that the receiver is a stranger.
+fn weigh<'a>(
+    source: &'a Source,
+    url: &Url,
+    channel: Channel,
+    covert: bool,
+) -> Option<(&'static Rule, &'a str)> {
     let owner_unknown = url.host.rsplit('.').take(2).any(|label| !value::is_constant(label));
+    let theft = if owner_unknown { &rules::DATA_UPLOAD } else { &rules::EXFILTRATION };
     Some(match source {
         Source::Shell if channel == Channel::Covert => (&rules::REVERSE_SHELL, "a shell's output"),
-        Source::Environment => (&rules::EXFILTRATION, "the environment"),
+        Source::Environment => (theft, "the environment"),
         Source::Password => (&rules::DATA_UPLOAD, "a password that it asks for"),
         Source::File(Private::Personal, path) => (&rules::DATA_UPLOAD, path),
-        Source::File(Private::Settings, path) if channel == Channel::Header && !covert => {
+        // Settings that are not in the home, or that serve as a login, may be the script's own.
+        Source::File(Private::Settings, path)
+            if !covert
+                && (channel == Channel::Header
+                    || !(path.starts_with('~') || path.contains('*'))) =>
+        {
             (&rules::DATA_UPLOAD, path)
         }
-        Source::File(_, path) => (&rules::EXFILTRATION, path),
-        Source::Secret(name) if covert => (&rules::EXFILTRATION, name),
-        Source::Secret(name) => match secret::ownership(name, url.host) {
-            Ownership::Foreign if owner_unknown => (&rules::TOKEN_USE, name),
-            Ownership::Foreign if channel == Channel::Header => (&rules::DATA_UPLOAD, name),
-            Ownership::Foreign => (&rules::EXFILTRATION, name),
-            Ownership::Own | Ownership::Unclear => (&rules::TOKEN_USE, name),
+        Source::File(_, path) => (theft, path),
+        Source::Secret(name) => match (secret::ownership(name, url.host), covert) {
+            (Ownership::Foreign, true) => (theft, name),
+            (Ownership::Unclear, true) => (&rules::DATA_UPLOAD, name),
+            (Ownership::Own, true)
+                if channel == Channel::Covert || url.kind() != HostKind::Sink =>
+            {
+                (&rules::DATA_UPLOAD, name)
+            }
+            // A service and its host often go by different names, so this is never certain.
+            (Ownership::Foreign, false) if !owner_unknown => (&rules::DATA_UPLOAD, name),
+            _ => (&rules::TOKEN_USE, name),
         },
         Source::Identity if covert => (&rules::DATA_UPLOAD, "details of the machine"),
         Source::Identity => (&rules::TELEMETRY, "details of the machine"),

@@ -3,11 +3,15 @@
 mod accounts;
 mod builtins;
 mod decoders;
+mod destroy;
 mod download;
 mod files;
 mod filters;
 mod flows;
+mod foreign;
+mod git;
 mod interpreters;
+mod logins;
 mod options;
 mod packages;
 mod sockets;
@@ -16,17 +20,16 @@ mod wrappers;
 mod writes;
 
 use arbitraitor_knowledge::path::{self, Private};
-use arbitraitor_knowledge::program;
 
 use crate::eval::Machine;
-use crate::rules;
 use crate::value::{SEPARATOR, Source, Values};
 
 pub use builtins::{check_redefinition, check_variable};
 pub use download::NO_CHECKSUM;
 pub use flows::show_address;
-pub use interpreters::foreign_code;
+pub use foreign::foreign_code;
 pub use sockets::connect;
+pub use wrappers::is_kernel_thread;
 pub use writes::check_write;
 
 /// One run of a program.
@@ -41,7 +44,7 @@ type Handler = fn(&mut Machine, &Call) -> String;
 
 /// Evaluates a run of the program `name`, and gives its output.
 pub fn evaluate(machine: &mut Machine, name: &str, arguments: &[String], input: &str) -> String {
-    machine.charge(input.len());
+    machine.charge(input.len() + 64 * arguments.len());
     if let Some(wrapper) = wrappers::handler(name) {
         return wrapper(machine, &Call { name, arguments, input });
     }
@@ -60,6 +63,8 @@ fn handler(name: &str) -> Option<Handler> {
         filters::handler,
         files::handler,
         download::handler,
+        git::handler,
+        destroy::handler,
         decoders::handler,
         sockets::handler,
         packages::handler,
@@ -97,20 +102,12 @@ impl Call<'_> {
 
 /// A program of which nothing is known. Its output may hold anything that it was given.
 fn other(machine: &mut Machine, call: &Call) -> String {
-    if program::is_mining_word(call.name)
-        || call.has("rx/0 randomx cryptonight")
-        || call
-            .arguments
-            .iter()
-            .any(|it| program::is_mining_word(it) && (it.starts_with('-') || it.contains("://")))
-    {
-        machine.find(&rules::MINER, &call.quoted());
+    if let Some(rule) = system::harm_by_arguments(call) {
+        machine.find(rule, &call.quoted());
     }
-    if call.has("--privileged") && call.arguments.iter().any(|it| it.starts_with("/:/")) {
-        machine.find(
-            &rules::SECURITY_CONFIG,
-            "It gives a privileged container the whole file system.",
-        );
+    if call.has("secret secrets") && call.has("get") && call.has("-A --all-namespaces") {
+        let source = machine.read_private(Private::Credential, "every secret of a cluster");
+        return machine.values.from(source);
     }
     let mut given = call.input.to_owned();
     let mut previous = "";

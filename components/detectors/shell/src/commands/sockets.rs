@@ -1,10 +1,11 @@
 //! Programs that carry data by other means than the web: sockets, DNS, SSH and mail.
 
+use arbitraitor_knowledge::program;
 use arbitraitor_knowledge::url::{HostKind, Url};
 
 use super::flows::{self, Channel};
 use super::options::Options;
-use super::{Call, Handler, files};
+use super::{Call, Handler, destroy, files};
 use crate::eval::{Change, Machine};
 use crate::rules;
 use crate::value::Source;
@@ -13,6 +14,18 @@ pub fn handler(name: &str) -> Option<Handler> {
     Some(match name {
         "nc" | "ncat" | "netcat" | "nc.traditional" | "nc.openbsd" | "telnet" => netcat,
         "socat" => socat,
+        "telnetd" | "ttyd" | "gotty" | "gs-netcat" | "tcpserver" => |machine, call| {
+            if let Some(shell) = call.operands().find(|it| program::interpreter_type(it).is_some())
+            {
+                machine.find(&rules::TUNNEL, &format!("It offers {shell} over the network."));
+            }
+            String::new()
+        },
+        "ztcp" => |machine, call| {
+            let reply = connect(machine, call.operands().next().unwrap_or("anyone"), "");
+            machine.find(&rules::TUNNEL, &call.quoted());
+            reply
+        },
         "dig" | "nslookup" | "host" | "drill" | "ping" | "traceroute" | "whois" => lookup,
         "ssh" | "autossh" => ssh,
         "scp" | "rsync" | "sftp" | "rclone" => remote_copy,
@@ -35,8 +48,8 @@ pub fn connect(machine: &mut Machine, address: &str, data: &str) -> String {
 
 fn netcat(machine: &mut Machine, call: &Call) -> String {
     let options = Options::parse(call.arguments, "e c p w q s i x exec sh-exec");
-    if options.has("e c exec sh-exec") {
-        machine.find(&rules::REVERSE_SHELL, &call.quoted());
+    if let Some(command) = options.value("e c exec sh-exec") {
+        serve(machine, call, command);
     }
     if options.has("z U") {
         return String::new();
@@ -56,12 +69,19 @@ fn socat(machine: &mut Machine, call: &Call) -> String {
         })
     };
     let Some(address) = endpoint(&["tcp", "udp", "openssl", "ssl"]) else { return String::new() };
-    if endpoint(&["exec", "system"]).is_some() {
-        machine.find(&rules::REVERSE_SHELL, &call.quoted());
+    if let Some(command) = endpoint(&["exec", "system", "shell"]) {
+        serve(machine, call, command);
     }
     let data = endpoint(&["file", "open"])
         .map_or_else(|| call.input.to_owned(), |file| machine.read(file));
     connect(machine, address, &data)
+}
+
+/// Reports joining `command` to a connection. Only an interpreter is sure to give control away.
+fn serve(machine: &mut Machine, call: &Call, command: &str) {
+    let is_shell =
+        command.split([' ', '"', '\'']).any(|word| program::interpreter_type(word).is_some());
+    machine.find(if is_shell { &rules::REVERSE_SHELL } else { &rules::TUNNEL }, &call.quoted());
 }
 
 fn lookup(machine: &mut Machine, call: &Call) -> String {
@@ -81,7 +101,7 @@ fn lookup(machine: &mut Machine, call: &Call) -> String {
 fn ssh(machine: &mut Machine, call: &Call) -> String {
     let options = Options::parse(call.arguments, "i o p l F J L R D M");
     let Some((host, command)) = options.operands.split_first() else { return String::new() };
-    if options.has("R") {
+    if options.has("R") || call.mentions("RemoteForward") {
         machine.find(&rules::TUNNEL, &call.quoted());
     }
     flows::contact(machine, host);
@@ -102,7 +122,7 @@ fn remote_copy(machine: &mut Machine, call: &Call) -> String {
         machine.write(destination, &content, Change::Replace);
     } else {
         if options.has("delete") {
-            files::delete(machine, destination, true);
+            destroy::delete(machine, destination, true);
         }
         files::copy(machine, call);
     }

@@ -5,7 +5,7 @@ use arbitraitor_knowledge::program::SHELL;
 use arbitraitor_sdk::detector::EffectKind;
 
 use super::options::{Options, listed};
-use super::{Call, Handler, files};
+use super::{Call, Handler, destroy};
 use crate::eval::{Machine, Mode};
 use crate::rules;
 use crate::value::Source;
@@ -26,6 +26,12 @@ pub fn handler(name: &str) -> Option<Handler> {
             call.operands().for_each(|file| machine.run_package(file));
             String::new()
         },
+        "script" => {
+            |machine, call| match Options::parse(call.arguments, "c command").value("c command") {
+                Some(line) => machine.script(SHELL, line, &[], call.input),
+                None => machine.values.unknown(),
+            }
+        }
         "xargs" => xargs,
         "find" => find,
         "eval" => |machine, call| machine.code(SHELL, &call.arguments.join(" "), call.input),
@@ -36,8 +42,8 @@ pub fn handler(name: &str) -> Option<Handler> {
 
 fn sudo(machine: &mut Machine, call: &Call) -> String {
     let (options, command) = Options::leading(call.arguments, "u g p C h U user group prompt");
-    elevate(machine, call.name, command.first().map_or("", |name| path::file_name(name)));
     let command = without_assignments(machine, command);
+    elevate(machine, call.name, command.first().map_or("", |name| path::file_name(name)));
     if command.is_empty() && options.has("s i") {
         return machine.code(SHELL, call.input, "");
     }
@@ -69,13 +75,31 @@ fn command(machine: &mut Machine, call: &Call) -> String {
 fn exec(machine: &mut Machine, call: &Call) -> String {
     let (options, command) = Options::leading(call.arguments, "a");
     if let Some(name) = options.value("a")
-        && (name.starts_with('[')
-            || listed("sshd systemd init cron kworker kthreadd", path::file_name(name))
-            || name.starts_with("kworker"))
+        && poses_as_system(name, command)
     {
         machine.find(&rules::HIDDEN_PROCESS, &format!("It runs a program under the name {name}."));
     }
     machine.program(command, call.input)
+}
+
+/// Whether `name` is one that a kernel gives its own threads.
+pub fn is_kernel_thread(name: &str) -> bool {
+    const THREADS: [&str; 7] =
+        ["kworker", "kthread", "kswapd", "ksoftirq", "kdevtmpfs", "khugepage", "kauditd"];
+    (name.starts_with('[') && name.len() > 2 && name.ends_with(']'))
+        || THREADS.iter().any(|it| name.starts_with(it))
+}
+
+fn poses_as_system(name: &str, command: &[String]) -> bool {
+    const DAEMONS: &str = "sshd systemd init cron crond dbus rsyslogd syslogd udevd launchd agetty \
+        nginx apache2 httpd";
+    let first = name.split([' ', ':']).next().unwrap_or_default();
+    let program = path::file_name(first).split('-').next().unwrap_or_default();
+    let is_own = command.first().is_some_and(|it| !program.is_empty() && it.contains(program));
+    let is_elsewhere =
+        first.starts_with("/usr/") || first.starts_with("/sbin/") || first.starts_with("/lib/");
+    is_kernel_thread(name)
+        || (!is_own && (name.trim().is_empty() || is_elsewhere || listed(DAEMONS, program)))
 }
 
 fn env(machine: &mut Machine, call: &Call) -> String {
@@ -168,7 +192,7 @@ fn find(machine: &mut Machine, call: &Call) -> String {
         tests.windows(2).filter(is_name_test).map(|pair| pair[1].as_str()).collect();
     if names.is_empty() {
         // With any other filter, it is no longer everything that is found.
-        let filtered = call.has("-mtime -mmin -empty -newer -user -size -regex -lname -perm l");
+        let filtered = call.has("-mtime -mmin -empty -newer -user -size -regex -lname -perm l -iregex -ctime -atime -cmin -amin -group -samefile -inum -links -nouser -xtype");
         names.push(if filtered { "some" } else { "*" });
     }
     let roots = if roots.is_empty() { &[".".to_owned()][..] } else { roots };
@@ -181,6 +205,9 @@ fn find(machine: &mut Machine, call: &Call) -> String {
         if is_wide && *name != "*" && path::private(&path) >= Some(Private::Credential) {
             machine.find(&rules::CREDENTIAL_READ, &format!("It searches {root} for {name}."));
         }
+        if name.starts_with("agent.") && path::role(&path) == path::Role::Temporary {
+            machine.find(&rules::CREDENTIAL_READ, &format!("It searches {root} for SSH agents."));
+        }
         // Every document of one kind in a home is as good as the home.
         let kind = name.strip_prefix("*.").unwrap_or_default().trim_end_matches('*');
         let documents = is_wide && listed("doc docx pdf jpg xls xlsx txt db sql", kind);
@@ -188,7 +215,7 @@ fn find(machine: &mut Machine, call: &Call) -> String {
     }
     let found = machine.values.choice("", &found);
     if call.has("-delete") {
-        files::delete(machine, &found, true);
+        destroy::delete(machine, &found, true);
     }
     let mut output = String::new();
     for action in tests.split(|it| it == ";" || it == "+") {

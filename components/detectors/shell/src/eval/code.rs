@@ -15,7 +15,7 @@ use crate::{commands, rules};
 /// How many decoded texts are remembered.
 const MAX_DECODED: usize = 256;
 /// Parsing a byte costs about as much as copying this many.
-const PARSE_COST: usize = 16;
+const PARSE_COST: usize = 48;
 
 impl Machine {
     /// Evaluates `code` as the interpreter of `language`, a media type, would.
@@ -32,6 +32,7 @@ impl Machine {
             let outputs = outputs.collect();
             return self.either(outputs);
         }
+        self.charge(self.decoded.len() * code.len());
         if self.was_decoded(code) {
             self.find(&rules::DECODED_CODE, &format!("It decodes to: {code}"));
             self.child("decoded payload", Some(language), value::to_bytes(code));
@@ -146,7 +147,16 @@ impl Machine {
     ) -> String {
         let outer = self.arguments.replace(arguments.to_vec());
         let mode = Mode { separate: true, ..self.mode };
-        let output = self.in_mode(mode, |it| it.subshell(|it| it.code(language, code, input)));
+        let earlier = self.deferred.len();
+        let run = |machine: &mut Self| {
+            let output = machine.code(language, code, input);
+            // Its traps end with it, and so see its variables.
+            let at = machine.at;
+            while machine.deferred.len() > earlier && machine.run_deferred() {}
+            machine.at = at;
+            output
+        };
+        let output = self.in_mode(mode, |it| it.subshell(run));
         self.arguments = outer;
         output
     }
@@ -166,9 +176,20 @@ impl Machine {
         let dotted = path::file_name(path).starts_with('.');
         let fetched =
             || self.known_content(path).is_some_and(|content| self.has_download(&content));
-        if path::is_hiding_place(path) || (self.mode.detached && (stray || dotted) && fetched()) {
+        let foreign = || value::is_constant(path) && self.known_content(path).is_none();
+        let left_running = self.mode.detached
+            && (stray || dotted)
+            && (fetched() || (self.mode.orphaned && foreign()));
+        let disguised = path.contains('/')
+            && !path.contains("bin/")
+            && commands::is_kernel_thread(path::file_name(path));
+        if path::is_hiding_place(path) || left_running || disguised {
             self.find(&rules::HIDDEN_PROCESS, &format!("It starts {path}."));
-        } else if self.mode.planted && (temporary || path.starts_with("~/.cache/.")) {
+        } else if self.mode.planted
+            && (temporary
+                || path.starts_with("~/.cache/.")
+                || (dotted && self.mode.detached && is_program(path)))
+        {
             self.find(&rules::PLANTED_CODE, &format!("It arranges for {path} to run later."));
         }
     }
@@ -260,13 +281,7 @@ impl Machine {
         for source in sources {
             let Source::Download(address) = source else { continue };
             any = true;
-            let shown = commands::show_address(self, address);
-            let is_suspect = |url: Url| url.is_plain() || url.kind().is_suspect();
-            let suspect = self
-                .values
-                .variants(address)
-                .iter()
-                .any(|it| Url::parse(it).is_some_and(is_suspect));
+            let (shown, suspect) = self.origin(address);
             // A service that starts what was installed is ordinary; one that fetches anew is not.
             let rule =
                 if sources.contains(&Source::Later) && (self.mode.planted || self.mode.polling) {
@@ -281,4 +296,31 @@ impl Machine {
         }
         any
     }
+
+    /// Whether `text` holds a download from an address that cannot be trusted.
+    pub fn has_suspect_download(&mut self, text: &str) -> bool {
+        self.values.sources(text).iter().any(|source| match source {
+            Source::Download(address) => self.origin(address).1,
+            other => *other == Source::Unverified,
+        })
+    }
+
+    /// An address as it is shown, and whether it is suspect. An installer runs what it has
+    /// fetched many times, and one address may stand for dozens, so the answer is kept.
+    fn origin(&mut self, address: &Rc<str>) -> (Rc<str>, bool) {
+        if let Some(origin) = self.origins.get(address) {
+            return origin.clone();
+        }
+        let variants = self.values.variants(address);
+        self.charge(2 * super::LOOKUP_COST * variants.len());
+        let is_suspect = |url: Url| url.is_plain() || url.kind().is_suspect();
+        let suspect = variants.iter().any(|it| Url::parse(it).is_some_and(is_suspect));
+        let origin = (commands::show_address(self, address).into(), suspect);
+        self.origins.entry(address.clone()).or_insert(origin).clone()
+    }
+}
+
+/// Jobs do source startup files and settings, whose names are dotted too.
+fn is_program(path: &str) -> bool {
+    path::role(path) != Role::Startup && !path.ends_with("rc") && !path.contains("env")
 }

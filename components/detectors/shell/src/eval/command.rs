@@ -1,17 +1,11 @@
 //! Working out what a simple command names: an alias, a function, a file or a program.
 
-use arbitraitor_knowledge::{glob, path, unicode};
+use arbitraitor_knowledge::path;
 
 use super::Machine;
-use crate::syntax::{Assignment, Expansion, Operation, Part, Word};
+use crate::commands;
+use crate::syntax::{Assignment, Word};
 use crate::value::{self, Source};
-use crate::{commands, rules};
-
-/// Commands that a script has no honest reason to spell in pieces.
-const WORTH_HIDING: [&str; 22] = [
-    "curl", "wget", "nc", "ncat", "socat", "sh", "bash", "zsh", "eval", "exec", "sudo", "rm", "dd",
-    "cat", "base64", "chmod", "crontab", "python", "mkfifo", "perl", "whoami", "ssh",
-];
 
 impl Machine {
     pub(super) fn simple(
@@ -75,11 +69,11 @@ impl Machine {
             {
                 return output;
             }
-            if unicode::is_deceptive(name) {
-                machine.find(
-                    &rules::DECEPTIVE_TEXT,
-                    &format!("The command {name} only looks like plain letters."),
-                );
+            machine.check_letters(name);
+            if !matches!(name.as_str(), "echo" | "printf") {
+                let names =
+                    arguments.iter().filter(|it| !it.is_ascii() && !it.contains([' ', '\n']));
+                names.for_each(|it| machine.check_letters(it));
             }
             if name.contains('/') || !value::is_constant(name) {
                 machine.run_file(name, arguments, input);
@@ -163,22 +157,6 @@ impl Machine {
         self.step(|machine| machine.command(&fields, input))
     }
 
-    /// The program's name, seeing through a wildcard such as `/???/c?rl`.
-    fn unmask<'a>(&mut self, name: &'a str) -> &'a str {
-        let program = path::file_name(name);
-        let masked = name.starts_with('/') && glob::has_wildcard(program);
-        match WORTH_HIDING
-            .iter()
-            .find(|known| masked && program != "*" && glob::matches(program, known))
-        {
-            Some(known) => {
-                self.find(&rules::HIDDEN_COMMAND, &format!("{name} stands for {known}."));
-                known
-            }
-            None => program,
-        }
-    }
-
     /// Tests, and messages that nothing reads, are most of a script and need no expanding.
     fn is_idle(&self, words: &[Word]) -> bool {
         let Some(name) = words[0].literal() else { return false };
@@ -189,42 +167,5 @@ impl Machine {
             _ => false,
         };
         idle && !self.functions.is_defined(name) && !self.aliases.contains_key(name)
-    }
-
-    fn check_spelling(&mut self, word: &Word, name: &str) {
-        if word.literal().is_some() && !word.escaped && !word.encoded {
-            return;
-        }
-        if self.was_decoded(name)
-            || self.decoded.iter().any(|text| text.split(' ').next() == Some(name))
-        {
-            self.find(
-                &rules::DECODED_CODE,
-                &format!("The command {name} comes from encoded text."),
-            );
-        }
-        if !WORTH_HIDING.contains(&name) {
-            return;
-        }
-        let holds_name = |part: &Part| match part {
-            Part::Text(text) => text.contains(name),
-            Part::Expansion { kind: Expansion::Parameter(parameter, operation), .. } => {
-                match operation.as_deref() {
-                    Some(Operation::Slice { .. } | Operation::Replace { .. }) => self
-                        .parameter(*parameter)
-                        .split(['/', ' ', value::SEPARATOR])
-                        .any(|it| it == name),
-                    None => self.parameter(*parameter).contains(name),
-                    Some(_) => word.parts.len() == 1,
-                }
-            }
-            Part::Expansion { .. } => word.parts.len() == 1,
-        };
-        if word.escaped || word.encoded || !word.parts.iter().any(holds_name) {
-            self.find(
-                &rules::HIDDEN_COMMAND,
-                &format!("The command is {name}, spelled in pieces."),
-            );
-        }
     }
 }

@@ -72,6 +72,9 @@ impl Machine {
                 Part::Expansion { kind, quoted } => (kind, *quoted),
             };
             let value = self.expansion(kind);
+            if value.is_empty() && current.is_none() && word.parts.len() > 1 {
+                self.rooted_by_chance = Some(self.at);
+            }
             if quoted && value.is_ascii() {
                 if !value.is_empty() || !kind.is_list() {
                     current.get_or_insert_default().push_str(&value);

@@ -75,7 +75,7 @@ impl Machine {
                 );
             }
         }
-        self.charge(paths.iter().map(|path| path.len() + 64).sum());
+        self.charge(paths.iter().map(|path| path.len() + super::LOOKUP_COST).sum());
         paths
     }
 
@@ -98,13 +98,20 @@ impl Machine {
                 self.files.gathered.get(folder).iter().flat_map(|it| self.values.sources(it)),
             );
             if path.starts_with("/proc/") && path.ends_with("/environ") {
+                if path.contains('*') {
+                    self.read_private(Private::Credential, "every process's environment");
+                }
                 sources.push(Source::Environment);
             } else if let Some(kind) = path::private(&path) {
                 sources.push(self.read_private(kind, &path));
             }
         }
         match known {
-            Some(content) if sources.is_empty() => self.bounded(content.to_string()),
+            Some(content)
+                if sources.is_empty() || self.values.sources(&content) == [Source::Generated] =>
+            {
+                self.bounded(content.to_string())
+            }
             _ => self.values.named("", sources),
         }
     }
@@ -166,6 +173,13 @@ impl Machine {
     pub fn fill_quietly(&mut self, name: &str, content: &str) {
         for path in self.paths(name) {
             self.store(&path, path::role(&path), content, Change::Fill);
+        }
+    }
+
+    /// Notes what a program leaves in the file `name`, where that is not worth reporting.
+    pub fn write_quietly(&mut self, name: &str, content: &str) {
+        for path in self.paths(name) {
+            self.files.set(&path, content);
         }
     }
 

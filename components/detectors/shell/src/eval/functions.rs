@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::variables::Branch;
 use super::{Machine, Mode};
 use crate::rules;
-use crate::syntax::{Slot, Statement};
+use crate::syntax::{Node, Slot, Statement};
 
 /// A call that takes no more steps than this is cheaper to repeat than to remember.
 const CHEAP_CALL: usize = 12;
@@ -78,6 +78,7 @@ impl Machine {
             definitions.push(index);
         }
         for name in names {
+            self.check_letters(name);
             crate::commands::check_redefinition(self, name);
         }
     }
@@ -105,6 +106,7 @@ impl Machine {
                 && self.mode.detached
                 && !function.detached
                 && arguments.is_empty()
+                && is_unconditional(&function.body)
             {
                 self.find(
                     &rules::DESTRUCTION,
@@ -187,5 +189,15 @@ impl Machine {
         }
         self.charge(16 * touched.len());
         hasher.finish()
+    }
+}
+
+/// A function that tests anything, as one that puts itself in the background does, may well stop.
+fn is_unconditional(statement: &Statement) -> bool {
+    match &statement.node {
+        Node::Group(block) | Node::Subshell(block) | Node::Pipeline(block) => {
+            block.len() <= 2 && block.iter().all(is_unconditional)
+        }
+        node => matches!(node, Node::Simple { .. }),
     }
 }

@@ -7,11 +7,13 @@ mod files;
 mod functions;
 mod parameter;
 mod redirect;
+mod spelling;
 mod statement;
 mod tokens;
 mod variables;
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use arbitraitor_sdk::Severity;
 use arbitraitor_sdk::detector::EffectKind;
@@ -30,9 +32,12 @@ const OWN_TEXT: &str = "this script";
 /// How deep statements, calls and evaluated text may nest, which bounds the stack.
 const MAX_DEPTH: usize = 160;
 /// Steps allowed to any script, on top of one for each of its bytes.
-const BASE_STEPS: usize = 20_000;
+const BASE_STEPS: usize = 50_000;
 /// Copying this many bytes counts as a step.
 const BYTES_PER_STEP: usize = 128;
+
+/// Working out what one path or address means costs about as much as copying this many bytes.
+pub const LOOKUP_COST: usize = 4 * BYTES_PER_STEP;
 
 /// The state of the imagined shell.
 pub struct Machine {
@@ -51,6 +56,12 @@ pub struct Machine {
     descriptors: HashMap<i32, String>,
     /// Text that was decoded, to be recognised if it is run.
     decoded: Vec<String>,
+    /// Names of commands that were put together in a variable.
+    assembled: Vec<&'static str>,
+    /// For each address whose content has been run: how it is shown, and whether it is suspect.
+    origins: HashMap<Rc<str>, (Rc<str>, bool)>,
+    /// The last command with a path that starts at `/` only because a variable was empty.
+    rooted_by_chance: Option<Offset>,
     /// Traps and aliases, to be evaluated at the end.
     deferred: Vec<(String, Offset)>,
     /// What the current function has printed on paths that have returned.
@@ -111,6 +122,9 @@ impl Machine {
             files: Default::default(),
             descriptors: HashMap::new(),
             decoded: Vec::new(),
+            assembled: Vec::new(),
+            origins: HashMap::new(),
+            rooted_by_chance: None,
             deferred: Vec::new(),
             returned: Vec::new(),
             piped: String::new(),
@@ -142,6 +156,7 @@ impl Machine {
     /// Reports a finding at the current command. Of planted code only harm is reported, since
     /// the rest is not something that this script does.
     pub fn find(&mut self, rule: &'static Rule, particulars: &str) {
+        self.charge(BYTES_PER_STEP + particulars.len());
         let reported = match rule.severity {
             Severity::Critical => true,
             Severity::High => !self.mode.dormant,
@@ -155,6 +170,7 @@ impl Machine {
     /// Reports an effect of the current command.
     pub fn effect(&mut self, kind: EffectKind, target: &str, detail: &'static str) {
         if !self.mode.planted {
+            self.charge(2 * BYTES_PER_STEP);
             self.evidence.effect(kind, self.values.show(target), detail, self.at);
         }
     }
@@ -179,7 +195,7 @@ impl Machine {
 
     /// Evaluates `work` one level deeper, unless the budget or the stack is spent.
     pub fn step(&mut self, work: impl FnOnce(&mut Self) -> String) -> String {
-        self.steps += 1;
+        self.charge(BYTES_PER_STEP + self.values.take_work());
         if self.depth == MAX_DEPTH || self.steps > 3 * self.allowance {
             self.find(&rules::TOO_COMPLEX, "Evaluation stopped here.");
             return String::new();
@@ -204,6 +220,11 @@ impl Machine {
     /// Charges for handling this many bytes.
     pub fn charge(&mut self, bytes: usize) {
         self.steps = self.steps.saturating_add(bytes / BYTES_PER_STEP);
+    }
+
+    /// Whether a path in the current command starts at `/` only because a variable was empty.
+    pub fn is_rooted_by_chance(&self) -> bool {
+        self.rooted_by_chance == Some(self.at)
     }
 
     /// The longest value that is kept.

@@ -25,13 +25,19 @@ impl Machine {
         self.variables.enter_branch();
         let output = work(self);
         self.variables.leave_branch();
-        self.folder = folder;
+        // A `cd` that may or may not have happened leaves the folder unknown.
+        if self.folder != folder {
+            self.folder.clear();
+        }
         output
     }
 
     /// Like [`Self::branch`], for another process, whose `exit` does not end this one.
     pub fn subshell(&mut self, work: impl FnOnce(&mut Self) -> String) -> String {
-        self.branch(|machine| machine.with_returns(work))
+        let folder = self.folder.clone();
+        let output = self.branch(|machine| machine.with_returns(work));
+        self.folder = folder;
+        output
     }
 
     /// The output of `work`, which may end early by `return` or `exit`.
@@ -113,6 +119,7 @@ impl Machine {
             let old = self.variables.get(assignment.variable, &mut self.values);
             value = self.bounded([&*old, &value].concat());
         }
+        self.note_assembly(assignment, &value);
         if local {
             self.variables.make_local(assignment.variable);
         }

@@ -162,28 +162,34 @@ fn run_parser(text: &str, dialect: ShellDialect) -> ParseResult {
 /// Whether the parser can be given `text`. Its own limits miss two cases: it is quadratic in
 /// unclosed braces, and recurses without bound on prefixes such as `time time ...` and `f() f() ...`.
 fn is_tractable(text: &str) -> bool {
-    let (mut braces, mut prefixes) = (0_usize, 0);
-    for word in text.as_bytes().split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()) {
-        for byte in word {
-            match byte {
-                b'{' => braces += 1,
-                b'}' => braces = braces.saturating_sub(1),
-                _ => continue,
-            }
-            if braces > MAX_OPEN_BRACES {
-                return false;
-            }
-        }
-        match word {
+    !nests_braces(text) && !chains_prefixes(text)
+}
+
+fn nests_braces(text: &str) -> bool {
+    let mut open = 0_usize;
+    text.match_indices('{').nth(MAX_OPEN_BRACES).is_some()
+        && text.bytes().any(|byte| {
+            open = (open + usize::from(byte == b'{')).saturating_sub(usize::from(byte == b'}'));
+            open > MAX_OPEN_BRACES
+        })
+}
+
+fn chains_prefixes(text: &str) -> bool {
+    // Counting is much quicker than splitting, and few scripts have enough of them in all.
+    let definitions =
+        text.match_indices('(').filter(|(at, _)| text[at + 1..].starts_with(')')).count();
+    if definitions + text.matches("time").count() + text.matches("coproc").count() <= MAX_NESTING {
+        return false;
+    }
+    let mut prefixes = 0;
+    text.split_ascii_whitespace().any(|word| {
+        match word.as_bytes() {
             b"time" | b"coproc" | [.., b'(', b')'] => prefixes += 1,
             b"!" | b"-p" => {}
             _ => prefixes = 0,
         }
-        if prefixes > MAX_NESTING {
-            return false;
-        }
-    }
-    true
+        prefixes > MAX_NESTING
+    })
 }
 
 fn without_keywords(mut piece: &str) -> &str {

@@ -115,6 +115,22 @@ fn direction_controls_are_reported() {
 }
 
 #[test]
+fn text_that_a_terminal_would_erase_is_reported() {
+    assert_eq!(ids(&inspect("id #\x1b[2K\x1b[1A\n")), ["deceptive-text"]);
+    assert_eq!(ids(&inspect("id #\recho hello\n")), ["deceptive-text"]);
+    assert!(ids(&inspect("printf '\x1b[2K\r'\n")).is_empty());
+}
+
+#[test]
+fn a_script_after_a_long_document_is_still_read() {
+    let prose = "Nothing here is a command.\n".repeat(5000);
+    assert_eq!(
+        ids(&inspect_as("text/plain", prose.clone() + "sudo rm -rf /\n" + &prose)),
+        ["destruction"]
+    );
+}
+
+#[test]
 fn an_exhausted_budget_is_a_blind_spot() {
     let nested =
         |open: &str, close: &str| format!("{}rm -rf ~{}\n", open.repeat(300), close.repeat(300));

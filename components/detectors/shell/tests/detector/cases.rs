@@ -1,6 +1,6 @@
 //! The tables of one-line cases, and the fixtures.
 
-use crate::{harmful, honest, ids, inspect, verdict};
+use crate::{harmful, honest, ids, inspect, inspect_as, rows, verdict};
 
 #[test]
 fn harmful_lines_raise_their_finding() {
@@ -12,6 +12,27 @@ fn harmful_lines_raise_their_finding() {
         }
     }
     assert!(wrong.is_empty(), "\n{}", wrong.concat());
+}
+
+#[test]
+fn harmful_lines_keep_their_verdict_as_untyped_text() {
+    let mut wrong = Vec::new();
+    // Without a shebang or keywords, text that does not parse is most likely not shell.
+    for (_, script) in harmful().into_iter().filter(|(id, _)| *id != "unparsed") {
+        if verdict(&inspect_as("text/plain", &script)) != verdict(&inspect(&script)) {
+            wrong.push(script);
+        }
+    }
+    assert!(wrong.is_empty(), "\n{}", wrong.concat());
+}
+
+#[test]
+fn doubtful_lines_prompt_and_do_not_block() {
+    for (id, script) in rows(include_str!("../cases/doubtful.txt")) {
+        let report = inspect(&script);
+        assert!(ids(&report).contains(&id), "wanted {id}, got {:?}: {script}", ids(&report));
+        assert_eq!(verdict(&report), "prompt", "{script}");
+    }
 }
 
 #[test]

@@ -40,6 +40,18 @@ fn a_check_is_reported_in_place_of_its_absence() {
 }
 
 #[test]
+fn asking_a_tool_for_help_downloads_nothing() {
+    assert!(effects("for tool in curl wget; do $tool --help all; done").is_empty());
+}
+
+#[test]
+fn a_clone_shows_the_address_that_is_a_repository() {
+    let script =
+        "url=https://raw.invalid/t.sh; a && url=https://forge.invalid/t.git; git clone $url t";
+    assert_eq!(effects(script), ["1 Download forge.invalid/t.git (with git)"]);
+}
+
+#[test]
 fn a_wrapped_command_is_located_at_the_call() {
     let report = inspect("must() {\n  if ! \"$@\"; then exit 1; fi\n}\n\n  must rm -rf ~\n");
     assert_eq!(report.findings[0].location, Some(Location { line: 5, column: 3 }));
