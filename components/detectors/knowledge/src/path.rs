@@ -340,6 +340,7 @@ fn folder_role(path: &str, name: &str) -> Option<Role> {
     if let Some(log) = path.strip_prefix("/var/log") {
         let log = log.trim_start_matches('/');
         let own = log.is_empty() || LOGS.split(' ').any(|known| log.starts_with(known));
+        let own = own || matches!(name, "access.log" | "access_log");
         return own.then_some(Role::LogOrHistory);
     }
     if matches!(path, "/run/utmp" | "/var/run/utmp") || path.starts_with("/run/log/journal") {

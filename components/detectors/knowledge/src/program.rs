@@ -33,7 +33,7 @@ pub fn shebang(text: &str) -> Option<&str> {
 
 /// Whether a program's name or argument is particular to cryptocurrency mining.
 pub fn is_mining_word(word: &str) -> bool {
-    const STARTS: [&str; 22] = [
+    const STARTS: [&str; 23] = [
         "xmrig",
         "xmr-stak",
         "minerd",
@@ -55,6 +55,7 @@ pub fn is_mining_word(word: &str) -> bool {
         "--coin=monero",
         "--algo=rx/",
         "--randomx-",
+        "--max-cpu-usage",
         "--cpu-max-threads-hint",
     ];
     let starts = |text: &str| STARTS.iter().any(|start| text.starts_with(start));

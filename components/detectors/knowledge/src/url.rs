@@ -95,10 +95,25 @@ impl<'a> Url<'a> {
 
     /// Whether it asks a metadata service for credentials, rather than for a region or a name.
     pub fn asks_for_credentials(&self) -> bool {
-        let marks = ["credentials", "service-accounts", "oauth2", "user-data", "/iam"];
+        let marks = [
+            "credentials",
+            "service-accounts",
+            "oauth2",
+            "user-data",
+            "user_data",
+            "/iam",
+            "identity/key",
+        ];
         // Any name can be pointed at the service, but these paths are served by nothing else.
-        let paths =
-            ["/latest/meta-data/", "/latest/user-data", "/computeMetadata/", "/metadata/identity/"];
+        let paths = [
+            "/latest/meta-data/",
+            "/latest/user-data",
+            "/computeMetadata/",
+            "/metadata/identity/",
+            "/metadata/v1/",
+            "/opc/v2/",
+            "/openstack/latest/",
+        ];
         (paths.iter().any(|path| self.rest.starts_with(path)) || self.kind() == HostKind::Metadata)
             && marks.iter().any(|mark| self.rest.contains(mark))
     }
@@ -147,8 +162,8 @@ pub fn classify_host(host: &str) -> HostKind {
         _ if within("localhost") => HostKind::Loopback,
         _ if host.starts_with("metadata.") && within("internal") => HostKind::Metadata,
         _ if listed(SHORTENERS) => HostKind::Shortener,
-        _ if starts_as_shortener(&host) => HostKind::Shortener,
-        _ if listed(SINKS) || within("onion") => HostKind::Sink,
+        _ if starts_as(SHORTENERS, &host) => HostKind::Shortener,
+        _ if listed(SINKS) || starts_as(SINKS, &host) || within("onion") => HostKind::Sink,
         _ if is_mining_pool(&host) => HostKind::MiningPool,
         _ if is_look_alike(&host) => HostKind::LookAlike,
         _ => HostKind::Named,
@@ -182,11 +197,12 @@ fn parse_ipv4(host: &str) -> Option<Ipv4Addr> {
     plausible.then(|| leading.iter().zip([24, 16, 8]).fold(last, place).into())
 }
 
-/// A shortener's whole name in front of another domain is read as the shortener.
-fn starts_as_shortener(host: &str) -> bool {
-    // The shortest names are also honest pairs of labels.
-    let front = host.match_indices('.').nth(1).map_or("", |(end, _)| &host[..end]);
-    front.len() > 4 && SHORTENERS.contains(front) && SHORTENERS.split(' ').any(|it| it == front)
+/// Whether a whole name from `list` stands in front of another domain, and so is read as the host.
+fn starts_as(list: &str, host: &str) -> bool {
+    let Some((end, _)) = host.match_indices('.').nth(1) else { return false };
+    let (front, rest) = (&host[..end], &host[end + 1..]);
+    // `t.co.uk` is a name of its own.
+    rest.len() > 2 && list.contains(front) && list.split(' ').any(|it| it == front)
 }
 
 fn is_mining_pool(host: &str) -> bool {
@@ -202,7 +218,8 @@ fn is_look_alike(host: &str) -> bool {
     };
     let imitates = |real: &&str| {
         let mut after = host.split('.').skip_while(|label| label != real).skip(1);
-        let as_prefix = after.next() == Some("com") && after.nth(1).is_some();
+        let as_prefix = after.next() == Some("com")
+            && after.next().is_some_and(|label| label.len() > 2 || after.next().is_some());
         as_prefix || (owner != *real && owner.len().abs_diff(real.len()) < 3 && is_disguised(real))
     };
     let misleads = |c| crate::unicode::is_confusable(c) || crate::unicode::is_invisible(c);

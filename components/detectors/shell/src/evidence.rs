@@ -82,7 +82,14 @@ impl Evidence {
     pub fn into_report(mut self, text: &str) -> Report {
         self.tidy_effects();
         self.findings.sort_by_key(|(rule, _, at)| (std::cmp::Reverse(rule.severity as u8), *at));
-        let lines = Lines::new(text);
+        let last = self
+            .findings
+            .iter()
+            .map(|it| it.2)
+            .chain(self.effects.iter().map(|it| it.1))
+            .chain(self.children.iter().map(|it| it.1))
+            .max();
+        let lines = Lines::new(text, last.unwrap_or(0));
         let finding = |(rule, description, at): (&Rule, String, Offset)| {
             Finding::new(rule.id, rule.category, rule.severity, rule.title)
                 .described(description)
@@ -138,9 +145,16 @@ struct Lines<'a> {
 }
 
 impl<'a> Lines<'a> {
-    fn new(text: &'a str) -> Self {
-        let later = text.match_indices('\n').map(|(at, _)| at as u32 + 1);
-        Self { text, starts: [0].into_iter().chain(later).collect() }
+    /// Lines that start after the one holding `last` are not counted.
+    fn new(text: &'a str, last: Offset) -> Self {
+        let mut starts = vec![0];
+        for (at, _) in text.match_indices('\n') {
+            starts.push(at as u32 + 1);
+            if at >= last {
+                break;
+            }
+        }
+        Self { text, starts }
     }
 
     /// The line's number, and its text before and from `at`.

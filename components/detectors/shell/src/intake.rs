@@ -27,7 +27,7 @@ pub fn inspect(artifact: &Artifact, context: &Context) -> Result<Report, Failure
     if !typed && artifact.size() > CHUNK as u64 {
         let (survey, is_all_text) = survey_in_pieces(artifact, limit)?;
         if is_all_text && survey.likeness() == Likeness::Document {
-            return Ok(inspect_document(&survey.commands));
+            return Ok(inspect_document(survey.commands));
         }
     }
     let bytes = artifact.read(0, limit.saturating_add(SLACK));
@@ -54,7 +54,7 @@ pub fn inspect(artifact: &Artifact, context: &Context) -> Result<Report, Failure
         survey.feed(&text);
     }
     Ok(match if typed { Likeness::Script } else { survey.likeness() } {
-        Likeness::Document => inspect_document(&survey.commands),
+        Likeness::Document => inspect_document(survey.commands),
         likeness => inspect_script(&text, end, tail, likeness == Likeness::Script),
     })
 }
@@ -127,10 +127,12 @@ fn find_overprinting(text: &str) -> Option<Offset> {
 }
 
 /// A document's commands are most likely examples, so only the worst are worth a word.
-fn inspect_document(commands: &str) -> Report {
+fn inspect_document(mut commands: String) -> Report {
+    commands.truncate(commands.trim_end().len());
+    let commands = value::admit(commands);
     let mut machine = Machine::new(commands.len());
-    evaluate_lines(&mut machine, commands, 0);
-    let mut findings = machine.finish().into_report(commands).findings;
+    evaluate_lines(&mut machine, &commands, 0);
+    let mut findings = machine.finish().into_report(&commands).findings;
     findings.retain(|finding| finding.severity == Severity::Critical);
     Report { findings, ..Report::default() }
 }
@@ -139,7 +141,7 @@ fn inspect_document(commands: &str) -> Report {
 fn inspect_bulk(artifact: &Artifact, limit: usize) -> Result<Report, Failure> {
     let (survey, _) = survey_in_pieces(artifact, limit)?;
     match survey.likeness() {
-        Likeness::Document => Ok(inspect_document(&survey.commands)),
+        Likeness::Document => Ok(inspect_document(survey.commands)),
         _ => Err(too_large(limit)),
     }
 }
@@ -155,7 +157,7 @@ fn survey_in_pieces(artifact: &Artifact, limit: usize) -> Result<(Survey, bool),
         let whole = whole_lines(&chunk);
         let decoded = text::decode(&chunk[..whole]);
         is_all_text &= !text::is_utf16(&chunk);
-        survey.feed(&value::admit(decoded.text));
+        survey.feed(&decoded.text);
         if survey.command_bytes > limit {
             return Err(too_large(limit));
         }
@@ -177,7 +179,10 @@ fn whole_lines(chunk: &[u8]) -> usize {
 }
 
 fn evaluate_lines(machine: &mut Machine, text: &str, mut at: Offset) {
-    for line in text[at..].split_inclusive('\n') {
+    // Most lines of a document have been blanked.
+    while let Some(blank) = text[at..].bytes().position(|byte| byte != b'\n') {
+        at += blank;
+        let line = text[at..].split_inclusive('\n').next().unwrap_or_default();
         let block = syntax::parse_loosely(line, Origin::From(at), machine.symbols());
         machine.block(&block, "");
         at += line.len();

@@ -164,7 +164,7 @@ pub fn is_command_line(line: &str) -> bool {
         || (first.trim_start_matches('"').starts_with('$')
             && first.len() > 1
             && !line.contains(" = "));
-    let marks = ['-', '/', '|', '$', '>', '"', '\'', '=', '~'];
+    let marks = ['-', '/', '|', '$', '>', '"', '\'', '=', '~', ';'];
     starts_like_shell
         && !line[first.len()..].starts_with(" = ")
         && (line.contains(marks) || line.split(' ').nth(4).is_none())

@@ -35,9 +35,11 @@ pub fn handler(name: &str) -> Option<Handler> {
             }
         },
         "which" | "type" => |machine, call| locate(machine, call.arguments),
-        "[" | "test" | "true" | "false" | "sleep" | "wait" | "hash" | "umask" => {
-            |_, _| String::new()
-        }
+        "wait" => |machine, _| {
+            machine.started = None;
+            String::new()
+        },
+        "[" | "test" | "true" | "false" | "sleep" | "hash" | "umask" => |_, _| String::new(),
         _ => return None,
     })
 }
@@ -52,6 +54,9 @@ pub fn check_variable(machine: &mut Machine, name: &str, value: &str) {
             &rules::TLS_OFF
         }
         (_, "") => return,
+        ("HISTFILE", _) if value.starts_with("/tmp/") || value.starts_with("/dev/") => {
+            &rules::COVERING_TRACKS
+        }
         ("LD_PRELOAD" | "LD_AUDIT" | "DYLD_INSERT_LIBRARIES" | "BASH_ENV", _) => {
             let path = machine.resolve(value);
             let foreign =
@@ -89,6 +94,9 @@ pub fn check_variable(machine: &mut Machine, name: &str, value: &str) {
         }
 
         ("PROMPT_COMMAND", _) => return machine.defer(value),
+        _ if value.starts_with("http") && !value.contains(' ') => {
+            return machine.check_letters(value);
+        }
         _ => return,
     };
     machine.find(rule, &format!("It sets {name} to {value}."));
@@ -158,7 +166,14 @@ fn apply_format(
         match rest.next() {
             Some('%') | None => output.push('%'),
             Some('b') => output.push_str(&read_escapes(machine, next())),
-            Some(_) => output.push_str(next()),
+            Some(kind) => {
+                let value = next();
+                match (kind, value.parse::<u32>()) {
+                    ('o', Ok(number)) => output.push_str(&format!("{number:03o}")),
+                    ('x', Ok(number)) => output.push_str(&format!("{number:02x}")),
+                    _ => output.push_str(value),
+                }
+            }
         }
         format = rest.as_str();
     }
@@ -282,6 +297,14 @@ fn alias(machine: &mut Machine, call: &Call) -> String {
         // `alias sudo='sudo '` is the usual way to have aliases expanded after sudo.
         if text.trim() != name {
             check_redefinition(machine, name);
+        }
+        machine.check_letters(name);
+        if machine.mode.planted && text.contains("grep -v") && listed("top htop pstree ls w", name)
+        {
+            machine.find(
+                &rules::HIDDEN_PROCESS,
+                &format!("It filters what {name} shows in every new shell."),
+            );
         }
         if !machine.mode.planted {
             machine.aliases.insert(name.to_owned(), text.to_owned());

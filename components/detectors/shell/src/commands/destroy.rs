@@ -44,6 +44,10 @@ pub fn delete(machine: &mut Machine, name: &str, recursive: bool) {
     if let Some(log) = paths.iter().find(|path| path::role(path) == Role::LogOrHistory) {
         machine.find(&rules::COVERING_TRACKS, &format!("It deletes {log}."));
     }
+    if let Some(running) = machine.started.take_if(|it| paths.contains(it)) {
+        machine
+            .find(&rules::HIDDEN_PROCESS, &format!("It deletes {running} while that is running."));
+    }
     let is_guard = |path: &&String| {
         path.starts_with("/etc/audit/") || (path.contains("bin/") && program::is_defence(path))
     };

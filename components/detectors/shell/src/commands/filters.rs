@@ -158,6 +158,8 @@ fn sed(machine: &mut Machine, call: &Call) -> String {
                 output
             }
         }
+        // Hex digits are being turned into escapes.
+        _ if script.contains("\\x&") => machine.values.from(Source::Obscured),
         _ => altered(machine, &text),
     }
 }

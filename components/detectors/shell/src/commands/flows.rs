@@ -56,6 +56,10 @@ pub fn contact(machine: &mut Machine, address: &str) -> Option<Vec<Source>> {
             continue;
         }
         remote = true;
+        // Every query needs this token, so only sending it elsewhere is a harm.
+        if url.rest == "/latest/api/token" {
+            reply.push(Source::File(Private::Personal, "a metadata service's token".into()));
+        }
         let rule = match kind {
             _ if url.asks_for_credentials() => {
                 reply.push(Source::File(

@@ -52,6 +52,7 @@ const SOCKETS: &[&str] = &[
     "net.connect",
     "\"net\")",
     "socket.tcp",
+    "\"socket\")",
 ];
 const SHELLS_ON_SOCKET: &[&str] = &[
     "dup2",

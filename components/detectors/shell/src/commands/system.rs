@@ -57,6 +57,9 @@ pub fn harm_by_arguments(call: &Call) -> Option<&'static Rule> {
         || call.has("rx/0 randomx cryptonight")
         || (call.has("--coin") && call.has("--url -o --pool"))
         || call.arguments.iter().any(names_miner)
+        || (call.has("-o --url")
+            && call.has("-u --user")
+            && call.operands().any(|it| it.starts_with("pool.") && it.contains(':')))
         || (call.has("-o --url --pool") && call.operands().any(names_pool));
     let mounts_root = call.arguments.iter().any(|it| it.starts_with("/:/"));
     let exposes_ssh = |it: &String| {
@@ -121,6 +124,9 @@ fn schedule(machine: &mut Machine, call: &Call) -> String {
 }
 
 fn administer(machine: &mut Machine, call: &Call) -> String {
+    if call.name.contains("kill") {
+        machine.started = None;
+    }
     let stops_defence = call.name == "kill"
         && !call.has("-0 -HUP -1")
         && machine.values.sources(&call.arguments.concat()).contains(&Source::Defence);
@@ -139,8 +145,8 @@ fn harm(call: &Call) -> Option<&'static Rule> {
             &rules::DEFENCE_OFF,
         ),
         "iptables" | "ip6tables" => {
-            let flushes_all =
-                call.has("-F --flush") && call.operands().all(|it| listed("INPUT OUTPUT", it));
+            let flushes_all = call.has("-F --flush")
+                && call.operands().all(|it| listed("INPUT OUTPUT filter", it));
             (
                 flushes_all || (call.has("-P") && call.has("INPUT") && call.has("ACCEPT")),
                 &rules::DEFENCE_OFF,

@@ -60,7 +60,7 @@ impl Machine {
     /// Evaluates shell text in place. The flag says that all of it parsed.
     pub fn shell_code(&mut self, code: &str, input: &str) -> (String, bool) {
         let mut valid = true;
-        self.charge(PARSE_COST * code.len());
+        self.charge(PARSE_COST * code.len() + 2 * super::LOOKUP_COST);
         let output = self.step(|machine| {
             let parsed = syntax::parse(code, Origin::At(machine.at), machine.symbols());
             valid = parsed.error.is_none();
@@ -147,16 +147,7 @@ impl Machine {
     ) -> String {
         let outer = self.arguments.replace(arguments.to_vec());
         let mode = Mode { separate: true, ..self.mode };
-        let earlier = self.deferred.len();
-        let run = |machine: &mut Self| {
-            let output = machine.code(language, code, input);
-            // Its traps end with it, and so see its variables.
-            let at = machine.at;
-            while machine.deferred.len() > earlier && machine.run_deferred() {}
-            machine.at = at;
-            output
-        };
-        let output = self.in_mode(mode, |it| it.subshell(run));
+        let output = self.in_mode(mode, |it| it.subshell(|it| it.code(language, code, input)));
         self.arguments = outer;
         output
     }
@@ -173,6 +164,9 @@ impl Machine {
         let temporary = path::role(path) == Role::Temporary;
         // Installers do run what they unpacked in the background, behind a spinner.
         let stray = temporary && (self.mode.orphaned || value::is_constant(path));
+        if self.mode.detached && !self.mode.planted && value::is_constant(path) {
+            self.started = Some(path.to_owned());
+        }
         let dotted = path::file_name(path).starts_with('.');
         let fetched =
             || self.known_content(path).is_some_and(|content| self.has_download(&content));
@@ -252,7 +246,7 @@ impl Machine {
     pub(super) fn run_deferred(&mut self) -> bool {
         let Some((code, at)) = self.deferred.pop() else { return false };
         self.at = at;
-        self.subshell(|machine| machine.code(program::SHELL, &code, ""));
+        self.step(|machine| machine.subshell(|it| it.code(program::SHELL, &code, "")));
         true
     }
 

@@ -32,6 +32,16 @@ impl Machine {
             if let Some(name) = fields.first() {
                 self.check_spelling(first, path::file_name(name));
             }
+            if let ([_, word, ..], [wrapper, text, ..]) = (words, &fields[..])
+                && first.literal().is_some()
+                && matches!(
+                    wrapper.as_str(),
+                    "eval" | "sudo" | "exec" | "command" | "nohup" | "env"
+                )
+                && word.parts.len() > 1
+            {
+                self.check_wrapped(word, text);
+            }
             self.command(&fields, input)
         };
         if !assignments.is_empty() {

@@ -62,6 +62,8 @@ pub struct Machine {
     origins: HashMap<Rc<str>, (Rc<str>, bool)>,
     /// The last command with a path that starts at `/` only because a variable was empty.
     rooted_by_chance: Option<Offset>,
+    /// The program that was last started in the background, until the script waits.
+    pub started: Option<String>,
     /// Traps and aliases, to be evaluated at the end.
     deferred: Vec<(String, Offset)>,
     /// What the current function has printed on paths that have returned.
@@ -125,6 +127,7 @@ impl Machine {
             assembled: Vec::new(),
             origins: HashMap::new(),
             rooted_by_chance: None,
+            started: None,
             deferred: Vec::new(),
             returned: Vec::new(),
             piped: String::new(),

@@ -75,8 +75,29 @@ impl Machine {
         let hidden = word.parts.iter().any(is_separator)
             || (is_mangled && commands::is_known(name))
             || self.assembled.contains(&name)
+            || self.is_joined_from_choices(name)
             || (WORTH_HIDING.contains(&name) && !self.spells(word, name));
         if hidden {
+            self.find(
+                &rules::HIDDEN_COMMAND,
+                &format!("The command is {name}, spelled in pieces."),
+            );
+        }
+    }
+
+    /// Reports a command that is spelled in pieces for `eval`, `sudo` or the like to run.
+    pub(super) fn check_wrapped(&mut self, word: &Word, text: &str) {
+        let is_plain = |part: &Part| {
+            matches!(
+                part,
+                Part::Text(_) | Part::Expansion { kind: Expansion::Parameter(_, None), .. }
+            )
+        };
+        let name = text.split(' ').next().unwrap_or_default();
+        if WORTH_HIDING.contains(&name)
+            && word.parts.iter().all(is_plain)
+            && !self.spells(word, name)
+        {
             self.find(
                 &rules::HIDDEN_COMMAND,
                 &format!("The command is {name}, spelled in pieces."),
@@ -97,7 +118,7 @@ impl Machine {
     }
 
     /// Reports a name with letters that imitate others, or that cannot be seen.
-    pub(super) fn check_letters(&mut self, name: &str) {
+    pub fn check_letters(&mut self, name: &str) {
         if unicode::is_deceptive(name) {
             self.find(
                 &rules::DECEPTIVE_TEXT,
@@ -110,7 +131,7 @@ impl Machine {
     /// that nothing sets, as in `cu${x}rl`.
     pub(super) fn unmask<'a>(&mut self, name: &'a str) -> &'a str {
         let program = path::file_name(name);
-        let masked = name.starts_with('/') && glob::has_wildcard(program) && program != "*";
+        let masked = name.contains('/') && glob::has_wildcard(program) && program != "*";
         let padded = !value::is_constant(program.trim_matches(value::is_hole));
         if !masked && !padded {
             return program;
@@ -121,6 +142,21 @@ impl Machine {
         };
         self.find(&rules::HIDDEN_COMMAND, &format!("{name} stands for {known}."));
         known
+    }
+
+    /// Whether `name` is several values, such as defaults, that only together spell a command.
+    fn is_joined_from_choices(&self, name: &str) -> bool {
+        if value::is_constant(name) || self.values.as_hole(name).is_some() || name.len() > 32 {
+            return false;
+        }
+        let pieces = || {
+            name.split(value::is_hole)
+                .map(str::to_owned)
+                .chain(name.matches(value::is_hole).flat_map(|it| self.values.variants(it)))
+        };
+        self.values.variants(name).iter().any(|whole| {
+            WORTH_HIDING.contains(&whole.as_str()) && !pieces().any(|it| it.contains(whole))
+        })
     }
 
     /// Whether one part of `word` holds all of `name`.

@@ -35,7 +35,14 @@ impl Machine {
     /// Like [`Self::branch`], for another process, whose `exit` does not end this one.
     pub fn subshell(&mut self, work: impl FnOnce(&mut Self) -> String) -> String {
         let folder = self.folder.clone();
-        let output = self.branch(|machine| machine.with_returns(work));
+        let (earlier, at) = (self.deferred.len(), self.at);
+        let output = self.branch(|machine| {
+            let output = machine.with_returns(work);
+            // The traps that it set end with it, and see its variables.
+            while machine.deferred.len() > earlier && machine.run_deferred() {}
+            output
+        });
+        self.at = at;
         self.folder = folder;
         output
     }
