@@ -130,3 +130,19 @@ fn a_false_first_line_hides_nothing() {
     let header = tar(&[("a", EntryType::Directory, b"\nrm -rf ~\n")]);
     user.pipe(header, "scan -").exits(21).says("archive:ambiguous-header");
 }
+
+#[test]
+fn source_code_in_other_languages_raises_no_alarm() {
+    let user = User::new();
+    let c =
+        "/* A library. */\n#include <stdio.h>\nstatic int global_count(int n) { return n + 1; }\n";
+    let json = format!("[\n{} 0]", "  {\"require\": \"import\"},\n".repeat(250_000));
+    for bulk in [c.repeat(80_000), json] {
+        user.pipe(bulk, "scan -").exits(0);
+    }
+    // Ruby looks like Python and is not. Only a name or a `#!` line would make that an alarm.
+    let ruby = "def greet(name)\n  puts \"Hello\"\nend\n";
+    user.pipe(ruby, "scan -").exits(10).says("python:unparsed");
+    user.write("greet.py", ruby);
+    user.run("scan greet.py").exits(21);
+}

@@ -269,7 +269,7 @@ const IDIOMS: [(ContentType, &str); 4] = [
     ),
     (
         ContentType::JavaScript,
-        "const * = |let * = |var * = |'use strict'|\"use strict\"|module.exports|console.|});",
+        "const * = |var * = *;|'use strict'|\"use strict\"|module.exports|console.|});",
     ),
 ];
 

@@ -10,6 +10,8 @@ use crate::tree::Problem;
 use crate::{Language, Rule, disguise, sniff};
 
 const DEFAULT_MAX_SIZE: usize = 5_000_000;
+/// How much of an oversized, untyped text is parsed to see whether it is the language at all.
+const SAMPLE: usize = 256 << 10;
 
 /// Describes a program in `language`.
 ///
@@ -30,7 +32,11 @@ pub fn inspect(
     if !declared && !sniff::might_be(language, artifact) {
         return Ok(Report::default());
     }
-    let (text, has_binary_tail) = read(artifact, max_size)?;
+    let (text, has_binary_tail) = match read(artifact, max_size) {
+        // A large file in another language is no script that is too large.
+        Err(limit) if !declared => (start_of_other_text(language, artifact).ok_or(limit)?, false),
+        other => other?,
+    };
     let mut program = (language.lower)(&text, declared);
     if has_binary_tail && program.problem.is_none() {
         let reason = "binary data follows".to_owned();
@@ -75,6 +81,16 @@ fn read(artifact: &Artifact, max_size: usize) -> Result<(String, bool), Failure>
         decoded.text = decoded.text.replace('\u{fffd}', "\x0c");
     }
     Ok((decoded.text, decoded.binary_tail.is_some()))
+}
+
+/// The start of the text, if it soon stops being `language` for a reason other than being cut.
+fn start_of_other_text(language: &Language, artifact: &Artifact) -> Option<String> {
+    let text = text::decode(&artifact.read(0, SAMPLE)).text;
+    let problem = (language.lower)(&text, false).problem.filter(|problem| !problem.may_run)?;
+    let rest = text.get(problem.at as usize..)?.trim_start_matches(char::is_alphabetic);
+    let may_be_cut =
+        rest.len() < SAMPLE / 2 || rest.starts_with(['"', '\'', '`']) || rest.starts_with("/*");
+    (!may_be_cut).then_some(text)
 }
 
 fn report_problem(problem: &Problem, recorder: &mut Recorder) {

@@ -28,7 +28,11 @@ pub fn might_be(language: &Language, artifact: &Artifact) -> bool {
         // Too little is left to tell by when the code starts at the very end of a chunk.
         let is_cut = code.len() < GLANCE && offset + (CHUNK as u64) < artifact.size();
         let glance = &code[..code.floor_char_boundary(GLANCE)];
-        Some((is_cut || (language.may_start)(glance)).then_some(offset))
+        // A literal on a line of its own does nothing, but makes a program start as data does.
+        let is_literal = glance.starts_with(|c: char| "{[\"'".contains(c) || c.is_ascii_digit());
+        let mut lines = glance.lines().skip(1).filter(|_| is_literal);
+        let starts = (language.may_start)(glance) || lines.any(language.may_start);
+        Some((is_cut || starts).then_some(offset))
     });
     let Some(Some(start)) = start else { return false };
     artifact.size() <= SNIPPET

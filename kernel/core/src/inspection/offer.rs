@@ -14,20 +14,28 @@ use crate::{
 /// The record that ends a zip file without a comment.
 const ZIP_END: (&[u8], u64) = (b"PK\x05\x06", 22);
 
-/// Most specific first. A plugin is called once, under the first that it wants.
-pub(super) fn types(
+pub(super) struct Offer {
+    /// Most specific first. A plugin is called once, under the first that it wants.
+    pub types: Vec<ContentType>,
+    /// A language that nothing but the look of the text suggests. Shell is not counted, since
+    /// that is where text gets piped.
+    pub guess: Option<ContentType>,
+}
+
+pub(super) fn offer(
     content: &Content,
     name: &str,
     also_as: Option<ContentType>,
-) -> io::Result<Vec<ContentType>> {
+) -> io::Result<Offer> {
     let head = content.read(0, HEAD)?;
     let sniffed = ContentType::sniff(&head);
     // A zip file is read from its end, so anything may precede it.
     let ends_as_zip = sniffed == Binary
         && content.read(content.size().saturating_sub(ZIP_END.1), ZIP_END.0.len())? == ZIP_END.0;
+    let has_shebang = Shebang::of(&head).is_some();
     let general = match sniffed {
         // Asking every other language's detector would double the time of the commonest scan.
-        Shell if Shebang::of(&head).is_some() => None,
+        Shell if has_shebang => None,
         // Its members lie in it as they are, and are inspected one by one.
         Tar => None,
         _ if sniffed.is_text() => Some(Text),
@@ -35,8 +43,9 @@ pub(super) fn types(
     };
     // A page in place of a script is reported as that, not as a script that does not parse.
     let named = ContentType::suggested_by(name).filter(|_| sniffed != Html);
-    Ok([Some(sniffed), also_as, named, ends_as_zip.then_some(Zip), general]
-        .into_iter()
-        .flatten()
-        .collect())
+    let types = [Some(sniffed), also_as, named, ends_as_zip.then_some(Zip), general];
+    let is_guess = matches!(sniffed, PowerShell | Python | JavaScript)
+        && !has_shebang
+        && ![also_as, named].contains(&Some(sniffed));
+    Ok(Offer { types: types.into_iter().flatten().collect(), guess: is_guess.then_some(sniffed) })
 }

@@ -6,7 +6,8 @@ use super::{
     Inspection, Payload, Scope,
     ledger::Ledger,
     members::{Finished, Gatherer},
-    offer, own,
+    offer::{Offer, offer},
+    own,
 };
 use crate::{
     ContentType, Digest, Error, Fault, IoContext,
@@ -96,7 +97,8 @@ impl<'a> Walk<'a> {
         also_as: Option<ContentType>,
         place: &Place,
     ) -> Result<(), Error> {
-        let types = offer::types(content, name, also_as).cannot("read the stored artifact")?;
+        let Offer { types, guess } =
+            offer(content, name, also_as).cannot("read the stored artifact")?;
         let mut covered = false;
         for plugin in self.plugins {
             let wants = |kind: &&ContentType| {
@@ -120,7 +122,10 @@ impl<'a> Walk<'a> {
             match plugin.world {
                 World::Unpacker => self.unpack(plugin, call, name, place)?,
                 World::Detector => match self.driver.detect(&plugin.name, call) {
-                    Ok(evidence) => {
+                    Ok(mut evidence) => {
+                        if guess == Some(content_type) {
+                            doubt(&mut evidence);
+                        }
                         covered |= !evidence.findings.is_empty() || !evidence.effects.is_empty();
                         self.weigh(evidence, place)?;
                     }
@@ -324,6 +329,15 @@ impl Place {
             archived: self.archived || archived,
             deep: true,
         }
+    }
+}
+
+/// Text that only resembles a language may well be another, so failing to read it is no alarm.
+fn doubt(evidence: &mut Evidence) {
+    for finding in
+        evidence.findings.iter_mut().filter(|found| found.category == Category::BlindSpot)
+    {
+        finding.severity = finding.severity.min(Severity::Medium);
     }
 }
 
