@@ -36,9 +36,11 @@ impl Detector for PowerShell {
 
         let (tree, error) = syntax::parse(&script, None);
         // Text that merely resembles PowerShell owes nobody a clean parse.
-        if declared && let Some(error) = error {
+        if let Some(error) = error.filter(|error| declared || error.message == syntax::TOO_LARGE) {
+            let is_large = error.message == syntax::TOO_LARGE;
+            let rule = if is_large { rules::TOO_COMPLEX } else { rules::UNPARSED };
             evaluator.evidence.at = error.at;
-            evaluator.raise(rules::UNPARSED, &format!("Here, {}.", error.message));
+            evaluator.raise(rule, &format!("Here, {}.", error.message));
         }
         if let Some(at) = unicode::find_bidi(&script) {
             evaluator.evidence.at = at;

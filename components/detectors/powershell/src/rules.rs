@@ -66,6 +66,7 @@ rules! {
     SCANNER_BYPASS: "scanner-bypass", Evasion, Critical, "Blinds the script scanner";
     LOG_WIPE: "log-wipe", Evasion, High, "Erases logs or history";
     DESTRUCTION: "destruction", Destruction, Critical, "Destroys data or the means to recover it";
+    ERASURE: "erasure", Destruction, High, "Erases a disk, backups or files that may not be its own";
     UNPARSED: "unparsed", BlindSpot, High, "Has a part that does not parse";
     TOO_COMPLEX: "too-complex", BlindSpot, High, "Is too complex to follow";
     BINARY_TAIL: "binary-tail", BlindSpot, Medium, "Ends in binary data";

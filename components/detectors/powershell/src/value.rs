@@ -5,7 +5,7 @@ use std::rc::Rc;
 use arbitraitor_knowledge::text;
 
 use crate::syntax::Block;
-use crate::taint::{Secret, Taint, UNKNOWN};
+use crate::taint::{GUESSED, Secret, Taint, UNKNOWN};
 
 /// A larger value becomes unknown, and keeps only where it came from.
 pub const MAX_SIZE: usize = 8 << 20;
@@ -105,7 +105,7 @@ impl Value {
         self
     }
 
-    pub fn marked(mut self, marks: u8) -> Self {
+    pub fn marked(mut self, marks: u16) -> Self {
         self.taint.marks |= marks;
         self
     }
@@ -123,8 +123,8 @@ impl Value {
             _ if self.is_platform() && other.is_platform() && self.lower() != other.lower() => {
                 Self::named_unknown("platform").tainted(&self).tainted(&other)
             }
-            _ if other.rank() > self.rank() => other.tainted(&self),
-            _ => self.tainted(&other),
+            _ if other.rank() > self.rank() => other.tainted(&self).marked(GUESSED),
+            _ => self.tainted(&other).marked(GUESSED),
         }
     }
 

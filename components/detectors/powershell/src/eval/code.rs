@@ -9,7 +9,7 @@ use crate::value::{Shape, Value};
 use crate::{MEDIA_TYPE, rules, syntax};
 
 /// Parsing text costs about this many times more than copying it.
-const PARSING_COST: usize = 8;
+const PARSING_COST: usize = 32;
 
 /// The circumstances in which the current code would run.
 #[derive(Clone, Copy, Debug, Default, Hash)]
@@ -39,7 +39,9 @@ impl Evaluator<'_> {
         }
         let (tree, error) = syntax::parse(&text, Some(self.evidence.at));
         // Text that was pieced together along guessed branches need not be valid.
-        if let Some(error) = error.filter(|error| error.message == syntax::TOO_DEEP) {
+        if let Some(error) =
+            error.filter(|error| [syntax::TOO_DEEP, syntax::TOO_LARGE].contains(&error.message))
+        {
             self.raise(rules::UNPARSED, &format!("In the text that this runs, {}.", error.message));
         }
         // A token that was put into the text is still in the hole that stands for it.
@@ -78,7 +80,10 @@ impl Evaluator<'_> {
     /// Reports where `code` came from, and says whether that is from outside the readable script.
     pub fn judge_code(&mut self, code: &Value) -> bool {
         if code.taint.has(SOCKET) {
-            self.raise(rules::REVERSE_SHELL, "It runs what it reads from a socket.");
+            // A reply that is only an argument does not choose the command.
+            let chooses = code.string().trim_start().starts_with(['$', '…']);
+            let rule = if chooses { rules::REVERSE_SHELL } else { rules::RUN_UNTRUSTED_DOWNLOAD };
+            self.raise(rule, "It runs what it reads from a socket.");
         } else if code.taint.has(DNS) {
             self.raise(rules::RUN_UNTRUSTED_DOWNLOAD, "It runs the contents of a DNS record.");
         } else if code.taint.has(DECODED) {

@@ -1,20 +1,17 @@
-//! Finds out which command is meant, and evaluates the ones that only shape data.
+//! Dispatches commands, and evaluates the ones that only shape data.
 
-use arbitraitor_knowledge::{glob, unicode};
+use arbitraitor_knowledge::glob;
 
 use super::call::Passed;
-use super::{Call, Evaluator, strings};
+use super::names::command_named;
+use super::{Call, Evaluator, filters, strings};
 use crate::rules;
 use crate::syntax::{Argument, Node};
-use crate::taint::{ASSEMBLED, DECODED, RANDOM, SOCKET};
-use crate::value::{HOLE, Shape, Value};
-use crate::words::{listed, program_name};
+use crate::taint::RANDOM;
+use crate::value::{Shape, Value};
 
-/// Commands that nobody has an honest reason to disguise.
-const SENSITIVE: &str = "invoke-expression invoke-webrequest invoke-restmethod invoke-command \
-    new-object start-process add-type powershell cmd set-mppreference add-mppreference";
 /// Roughly what looking a command up costs, in bytes handled.
-const DISPATCH_COST: usize = 64;
+const DISPATCH_COST: usize = 96;
 
 impl Evaluator<'_> {
     pub(super) fn command(&mut self, name: &Node, arguments: &[Argument], input: Value) -> Value {
@@ -63,25 +60,6 @@ impl Evaluator<'_> {
         self.run_code(&code.field("text").unwrap_or(code.clone()), call)
     }
 
-    fn resolve(&mut self, call: &mut Call) {
-        let written = call.path.string();
-        if unicode::is_deceptive(&call.name) {
-            self.raise(rules::DECEPTIVE_TEXT, &written);
-        }
-        if !listed(SENSITIVE, unalias(&call.name))
-            && let Some(target) = self.aliases.get(&call.name)
-        {
-            call.name = target.clone();
-        }
-        call.name = unalias(&call.name).to_owned();
-        let taint = &call.path.taint;
-        if taint.has(ASSEMBLED) && listed(SENSITIVE, &call.name) && !written.contains(['\\', '/']) {
-            self.raise(rules::HIDDEN_COMMAND, &call.name);
-        } else if taint.has(DECODED | SOCKET) {
-            self.judge_code(&call.path);
-        }
-    }
-
     fn data_command(&mut self, call: &Call) -> Option<Value> {
         Some(match call.name.as_str() {
             "write-host" | "write-verbose" | "write-debug" | "write-warning" | "write-error"
@@ -96,6 +74,9 @@ impl Evaluator<'_> {
             }
             "write-output" => call.or_input(Value::list(call.words())),
             "out-string" => call.input.lines(),
+            "select-object" if call.has("first") || call.has("last") => {
+                filters::narrowed(&call.input, &call.line())
+            }
             "sort-object" | "select-object" | "resolve-path" | "convert-path" => {
                 call.input.clone().or(call.bind(["path literalpath"])[0].clone())
             }
@@ -110,11 +91,11 @@ impl Evaluator<'_> {
             "foreach-object" => self.for_each(&call.input, &call.words()),
             "where-object" => {
                 self.for_each(&call.input, &call.words());
-                // What is left of "everything in a folder" is no longer everything.
-                match call.input.string().strip_suffix('*') {
-                    Some(folder) => Value::text(format!("{folder}{HOLE}")).tainted(&call.input),
-                    None => call.input.clone(),
-                }
+                filters::narrowed(&call.input, &call.line())
+            }
+            "set-location" | "pop-location" => {
+                self.folder = call.words().pop().unwrap_or_default();
+                Value::default()
             }
             "join-path" => {
                 let (_, mut parts) =
@@ -141,6 +122,12 @@ impl Evaluator<'_> {
                 self.resolve(&mut target);
                 self.aliases.insert(name.lower(), target.name);
                 Value::default()
+            }
+            "set-item" | "new-item" => {
+                let [path, value] = call.bind(["path", "value"]);
+                let name = path.lower().strip_prefix("function:")?.replace('\\', "");
+                let Shape::Code(block) = &value.shape else { return None };
+                self.define(Some(&name), block)
             }
             "set-variable" | "new-variable" => {
                 let [name, value] = call.bind(["name", "value"]);
@@ -191,62 +178,4 @@ fn splat(value: &Value) -> Vec<Passed> {
     }
     let named = |(name, value): &(String, Value)| Passed::Named(name.clone(), Some(value.clone()));
     value.fields().iter().map(named).collect()
-}
-
-/// What `Get-Command` would find, looking through wildcards.
-fn command_named(name: &Value) -> Value {
-    let pattern = program_name(&name.string());
-    let mut candidates = ["iex", "irm", "iwr"].into_iter().chain(SENSITIVE.split(' '));
-    match candidates.find(|known| glob::has_wildcard(&pattern) && glob::matches(&pattern, known)) {
-        Some(found) => Value::text(found).marked(ASSEMBLED),
-        None => name.clone(),
-    }
-}
-
-fn unalias(name: &str) -> &str {
-    match name {
-        "iex" => "invoke-expression",
-        "iwr" => "invoke-webrequest",
-        "irm" => "invoke-restmethod",
-        "icm" => "invoke-command",
-        "ii" => "invoke-item",
-        "sajb" => "start-job",
-        "saps" | "start" => "start-process",
-        "%" | "foreach" => "foreach-object",
-        "?" | "where" => "where-object",
-        "select" => "select-object",
-        "sort" => "sort-object",
-        "echo" | "write" => "write-output",
-        "gc" | "cat" | "type" => "get-content",
-        "ac" => "add-content",
-        "clc" => "clear-content",
-        "tee" => "tee-object",
-        "gci" | "ls" | "dir" => "get-childitem",
-        "gi" => "get-item",
-        "ni" => "new-item",
-        "si" => "set-item",
-        "cp" | "copy" | "cpi" => "copy-item",
-        "mv" | "move" | "mi" => "move-item",
-        "rm" | "ri" | "del" | "erase" | "rd" | "rmdir" => "remove-item",
-        "sp" => "set-itemproperty",
-        "gp" => "get-itemproperty",
-        "sls" => "select-string",
-        "gcm" | "gal" | "get-alias" => "get-command",
-        "sal" => "set-alias",
-        "nal" => "new-alias",
-        "sv" | "set" => "set-variable",
-        "nv" => "new-variable",
-        "gv" => "get-variable",
-        "gcb" => "get-clipboard",
-        "gwmi" | "gcim" | "get-ciminstance" => "get-wmiobject",
-        "rwmi" | "rcim" | "remove-ciminstance" => "remove-wmiobject",
-        "swmi" | "ncim" | "new-ciminstance" => "set-wmiinstance",
-        "iwmi" | "icim" | "invoke-cimmethod" => "invoke-wmimethod",
-        "gsv" => "get-service",
-        "spsv" => "stop-service",
-        "gps" | "ps" => "get-process",
-        "spps" | "kill" => "stop-process",
-        "ipmo" => "import-module",
-        other => other,
-    }
 }

@@ -38,7 +38,11 @@ impl Evaluator<'_> {
             (_, "expandenvironmentvariables") => {
                 Value::text(super::expand_environment(&first.string())).tainted(&first)
             }
-            (_, "unescapedatastring" | "urldecode") => first.marked(UNKNOWN),
+            (_, "unescapedatastring" | "urldecode") => {
+                // Honest text has an escape here and there, not in most places.
+                let hides = first.string().matches('%').count() * 5 > first.size();
+                first.marked(if hides { UNKNOWN | DECODED } else { UNKNOWN })
+            }
             ("marshal", "securestringtobstr" | "securestringtoglobalallocunicode") => {
                 first.blurred().marked(DECODED)
             }

@@ -11,6 +11,8 @@ use crate::value::{Shape, Value};
 
 /// After this many calls of one function, a call with the same arguments is not repeated.
 const FRESH_CALLS: usize = 8;
+/// What a call or one pass of a loop costs, in steps.
+const BLOCK_STEPS: usize = 4;
 /// How many times a function may be active at once.
 const MAX_RECURSION: usize = 2;
 /// A loop over a known list is unrolled while items times body bytes stay under this.
@@ -73,6 +75,9 @@ impl Evaluator<'_> {
     pub(super) fn run_block(&mut self, block: &Rc<Block>, call: &Call) -> Value {
         let at = self.evidence.at;
         block.runs.set(block.runs.get() + 1);
+        if !self.spend(BLOCK_STEPS) {
+            return Value::unknown();
+        }
         self.bind_parameters(block, call);
         let output = self.deeper(|this| {
             this.evaluate_all(&block.body).into_iter().rev().fold(Value::default(), Value::or)

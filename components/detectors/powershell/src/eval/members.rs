@@ -1,5 +1,6 @@
 //! Properties, methods and constructors of .NET objects.
 
+use super::filters::is_environment;
 use super::{Call, Evaluator, operators, strings};
 use crate::rules;
 use crate::syntax::{Node, Step};
@@ -23,7 +24,12 @@ impl Evaluator<'_> {
         let mut steps = steps.iter().peekable();
         while let Some(step) = steps.next() {
             value = match step {
-                Step::Index(index) => operators::index(&value, &self.evaluate(index)),
+                Step::Index(index) => match self.evaluate(index) {
+                    name if is_environment(&value) && name.is_exact() => {
+                        self.variable(&format!("env:{}", name.string()))
+                    }
+                    index => operators::index(&value, &index),
+                },
                 Step::Member(name) => {
                     let name = self.evaluate(name);
                     // `$object.Method.Invoke(...)` is a call of the method.
@@ -70,6 +76,7 @@ impl Evaluator<'_> {
                 _,
             )
             | ("readtoend" | "readline" | "getstream", []) => Some(owner.clone()),
+            ("connectasync" | "beginconnect" | "pending" | "poll", _) => Some(Value::unknown()),
             ("createdecryptor", _) => Some(Value::unknown().marked(DECODED)),
             ("createencryptor", _) => {
                 self.encrypts = true;
@@ -127,7 +134,9 @@ impl Evaluator<'_> {
             ("send", _) if owner.field("address").is_some() => {
                 self.update(base, |old| old.clone().tainted(&result))
             }
-            ("read" | "receive", [buffer, ..]) => self.update(buffer, |_| owner.blurred()),
+            ("read" | "readasync" | "receive" | "receiveasync", [buffer, ..]) => {
+                self.update(buffer, |_| owner.blurred())
+            }
             ("open" | "connect", [.., _]) if matches!(owner.shape, Shape::Object(..)) => {
                 let address =
                     arguments[usize::from(name.lower() == "open").min(nodes.len() - 1)].clone();
@@ -150,6 +159,11 @@ fn property(owner: &Value, name: &str) -> Value {
             Value::number(items.len() as i64)
         }
         (_, "length" | "count" | "statuscode" | "exitcode") => Value::unknown(),
+        (_, "connected" | "localendpoint" | "remoteendpoint" | "port" | "available")
+            if owner.taint.has(SOCKET) =>
+        {
+            Value::unknown()
+        }
         (Shape::Type(_), "currentuser") => {
             Value::object("registrykey").with_field("path", Value::text("HKCU:"))
         }
@@ -162,6 +176,7 @@ fn property(owner: &Value, name: &str) -> Value {
         (Shape::Type(_), _) => Value::text(name).marked(UNKNOWN),
         (_, "historysavepath") => Value::text(r"~\ConsoleHost_history.txt"),
         (_, "specialfolders") => Value::object(name),
+        (_, "actions") => Value::object("taskactions"),
         (_, "startinfo") => Value::object("processstartinfo"),
         _ if listed(TRANSPARENT, name) => owner.clone(),
         _ => owner.blurred(),

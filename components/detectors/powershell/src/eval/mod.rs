@@ -4,8 +4,10 @@ mod call;
 mod code;
 mod commands;
 mod conversions;
+mod filters;
 mod functions;
 mod members;
+mod names;
 mod operators;
 mod strings;
 mod variables;
@@ -23,10 +25,14 @@ use crate::value::{Shape, Value};
 
 pub use call::Call;
 pub use code::Setting;
+pub use filters::environment;
+pub use strings::join;
 pub use variables::{expand_environment, special_folder};
 
-const BASE_STEPS: usize = 200_000;
-const STEPS_PER_BYTE: usize = 2;
+/// A step is priced at about 2,000 instructions, so that the steps run out before the host's fuel
+/// or time. There is one more for each byte of the script.
+const BASE_STEPS: usize = 250_000;
+const MAX_STEPS: usize = 1_000_000;
 /// A value costs one step for this many of its bytes.
 const BYTES_PER_STEP: usize = 16;
 const MAX_DEPTH: usize = 250;
@@ -42,6 +48,8 @@ pub struct Evaluator<'a> {
     pub encrypts: bool,
     /// Where the script takes over a shell's input.
     pub drives_shell: Option<usize>,
+    /// The folder that the script last changed to.
+    pub folder: Value,
     /// The script's own scope first.
     scopes: Vec<variables::Scope>,
     functions: BTreeMap<String, Rc<Block>>,
@@ -50,7 +58,7 @@ pub struct Evaluator<'a> {
     /// What was last encoded as base64, for when it comes back as `-EncodedCommand`.
     encoded: Value,
     /// How many conditions the current statement is under.
-    conditions: usize,
+    pub conditions: usize,
     /// Whether the current statement repeats an unknown number of times.
     looping: bool,
     depth: usize,
@@ -67,6 +75,7 @@ impl<'a> Evaluator<'a> {
             uses_socket: false,
             encrypts: false,
             drives_shell: None,
+            folder: Value::default(),
             scopes: vec![variables::Scope::new()],
             functions: BTreeMap::new(),
             aliases: BTreeMap::new(),
@@ -75,7 +84,7 @@ impl<'a> Evaluator<'a> {
             conditions: 0,
             looping: false,
             depth: 0,
-            steps: BASE_STEPS + size * STEPS_PER_BYTE,
+            steps: (BASE_STEPS + size).min(MAX_STEPS),
         }
     }
 
@@ -100,10 +109,15 @@ impl<'a> Evaluator<'a> {
 
     /// Takes the cost of handling `bytes` from the budget. False once it has run out.
     pub fn charge(&mut self, bytes: usize) -> bool {
+        self.spend(1 + bytes / BYTES_PER_STEP)
+    }
+
+    /// Takes `steps` from the budget. False once it has run out.
+    pub fn spend(&mut self, steps: usize) -> bool {
         if self.steps == 0 {
             return false;
         }
-        self.steps = self.steps.saturating_sub(1 + bytes / BYTES_PER_STEP);
+        self.steps = self.steps.saturating_sub(steps);
         if self.steps == 0 {
             self.raise(rules::TOO_COMPLEX, "Evaluation ran out of steps here.");
         }

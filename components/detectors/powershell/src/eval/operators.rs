@@ -2,7 +2,7 @@
 
 use super::{Evaluator, strings};
 use crate::syntax::Node;
-use crate::taint::{ASSEMBLED, DECODED, RANDOM};
+use crate::taint::{ASSEMBLED, DECODED, PICKED, RANDOM};
 use crate::value::{MAX_SIZE, Shape, Value};
 
 /// A longer range is unknown.
@@ -102,6 +102,7 @@ pub fn index(target: &Value, indexes: &Value) -> Value {
         Shape::List(_) => (target.items(), 0),
         // The first of an unknown number of paths or replies is much like any of them.
         _ if indexes.as_number().is_some() => return target.clone(),
+        _ if is_scattered(indexes) => return target.blurred().marked(PICKED),
         _ => return target.blurred(),
     };
     let pick = |index: Value| {
@@ -119,6 +120,12 @@ pub fn index(target: &Value, indexes: &Value) -> Value {
         None if marks != 0 => target.blurred().marked(DECODED),
         None => items.into_iter().fold(Value::default(), Value::or),
     }
+}
+
+/// Whether these are several positions that do not make a slice.
+fn is_scattered(indexes: &Value) -> bool {
+    let positions: Vec<i64> = indexes.items().iter().filter_map(Value::as_number).collect();
+    positions.windows(2).any(|pair| pair[0].abs_diff(pair[1]) != 1)
 }
 
 fn arithmetic(operator: &str, left: i64, right: i64) -> Option<Value> {

@@ -1,6 +1,6 @@
 //! Joining, formatting, replacing and splitting text.
 
-use crate::taint::{ASSEMBLED, DECODED, UNKNOWN};
+use crate::taint::{ASSEMBLED, DECODED, GUESSED, UNKNOWN};
 use crate::value::{HOLE, MAX_SIZE, Shape, Value};
 
 /// Longer text is not taken apart into characters or pieces.
@@ -16,7 +16,10 @@ pub fn join(parts: &[Value], separator: &str) -> Value {
             text.push_str(separator);
         }
         if text.ends_with(in_word) && piece.starts_with(in_word) {
-            marks = ASSEMBLED;
+            marks |= ASSEMBLED;
+        }
+        if piece.is_empty() {
+            marks |= GUESSED;
         }
         if matches!(part.shape, Shape::Object(..)) {
             marks |= UNKNOWN;
@@ -99,7 +102,9 @@ pub fn reverse(subject: &Value) -> Value {
 /// A path's last part, or all but that.
 pub fn split_path(path: &Value, leaf: bool) -> Value {
     match path.string().rsplit_once(['\\', '/']) {
-        Some((parent, name)) => Value::text(if leaf { name } else { parent }).tainted(path),
+        Some((parent, name)) => {
+            Value::text(if leaf { name } else { parent }).tainted(path).marked(GUESSED)
+        }
         None => path.blurred(),
     }
 }

@@ -44,7 +44,7 @@ impl Evaluator<'_> {
         }
     }
 
-    pub(super) fn set_variable(&mut self, name: &str, value: Value) {
+    pub fn set_variable(&mut self, name: &str, value: Value) {
         let (key, global) = key(name);
         if key == "null" {
             return;
@@ -189,7 +189,7 @@ fn environment(name: &str) -> Option<&'static str> {
         "programdata" | "allusersprofile" => r"C:\ProgramData",
         "programfiles" => r"C:\Program Files",
         "windir" | "systemroot" => r"C:\Windows",
-        "systemdrive" => "C:",
+        "systemdrive" | "homedrive" => "C:",
         "comspec" => r"C:\Windows\system32\cmd.exe",
         _ => return None,
     })

@@ -1,17 +1,19 @@
-//! Reading, writing, copying and deleting files.
+//! Reading, writing and copying files.
 
 use arbitraitor_knowledge::path::{self, Private, Role};
 use arbitraitor_knowledge::payload;
 use arbitraitor_sdk::detector::EffectKind;
 
 use super::persistence::is_program;
-use crate::eval::{Call, Evaluator, expand_environment};
+use crate::eval::{Call, Evaluator, environment, expand_environment};
 use crate::rules;
-use crate::taint::{DECODED, Secret, UNKNOWN};
+use crate::taint::{DECODED, GUESSED, Secret, UNKNOWN};
 use crate::value::{HOLE, Shape, Value};
 use crate::words::mentioned;
 
-const PATH: &str = "path literalpath filepath";
+pub const PATH: &str = "path literalpath filepath";
+/// What judging one path costs, in steps.
+pub const PATH_STEPS: usize = 16;
 /// Longer text is not a path.
 const MAX_PATH: usize = 1024;
 const HIVES: &str = "/config/sam /config/security /config/system /ntds/";
@@ -56,6 +58,11 @@ impl Evaluator<'_> {
                 }
                 return Some(file.marked(UNKNOWN));
             }
+            "robocopy" if mentioned("/mir /purge", &call.line()).is_some() => {
+                let [source, target] = call.bind(["source", "destination"]);
+                self.copy(&source, &target);
+                self.delete(&target.marked(GUESSED), true);
+            }
             "copy-item" | "move-item" | "xcopy" | "robocopy" | "compress-archive"
             | "expand-archive" => match call.bind([PATH, "destination destinationpath"]) {
                 [target, none] if none.is_null() => self.copy(&call.input, &target),
@@ -72,6 +79,10 @@ impl Evaluator<'_> {
                     self.copy(&Value::list(rest.to_vec()), file);
                 }
             }
+            "export-pfxcertificate" => {
+                let [file] = call.bind([PATH]);
+                self.write_file(&file, &Value::unknown().secret(Secret::Personal, "a private key"));
+            }
             "attrib" if call.line().contains(" +h ") => {
                 let file = place(call.words().iter().find(|word| !word.string().starts_with('+'))?);
                 if is_program(&file) && self.written(&file)?.taint.origin.is_some() {
@@ -84,14 +95,7 @@ impl Evaluator<'_> {
                 let content = self.read_file(source).blurred();
                 self.write_file(target, &content.marked(DECODED));
             }
-            "remove-item" | "clear-content" => {
-                let (_, files) = call.bind_all(&[], "path literalpath recurse force");
-                let whole = call.has("recurse") || call.line().contains(" /s ");
-                let files = Value::list(files).or(call.bind([PATH])[0].clone());
-                let narrowed =
-                    !call.option("-include -filter").string().trim_matches(['*', '.']).is_empty();
-                self.delete(&call.or_input(files), whole && !narrowed);
-            }
+            "remove-item" | "clear-content" | "sdelete" | "sdelete64" => self.delete_command(call),
             _ => return None,
         }
         Some(Value::default())
@@ -106,6 +110,7 @@ impl Evaluator<'_> {
             ("file", "writealltext" | "writeallbytes" | "writealllines" | "appendalltext") => {
                 self.write_file(first, second);
             }
+            ("file", "openwrite" | "create") => self.write_file(first, &Value::unknown()),
             ("file", "copy" | "move")
             | ("zipfile", "createfromdirectory" | "extracttodirectory") => {
                 self.copy(first, second);
@@ -131,7 +136,14 @@ impl Evaluator<'_> {
     pub fn read_file(&mut self, files: &Value) -> Value {
         let mut contents = Vec::new();
         for file in files.items() {
+            if !self.spend(PATH_STEPS) {
+                break;
+            }
             let place = place(&file);
+            if place.to_ascii_lowercase().starts_with("env:") {
+                contents.push(self.variable(&place));
+                continue;
+            }
             let content = self.written(&place).unwrap_or_else(|| file.blurred());
             let private = privacy(&place);
             if let Some(
@@ -146,13 +158,21 @@ impl Evaluator<'_> {
                 self.raise(rule, &place);
                 self.evidence.effect(EffectKind::Credential, &place, "reads");
             }
-            contents.push(label(content, private, &place));
+            let mut content = label(content, private, &place);
+            // Files that were picked from a private folder need not be its secret ones.
+            if place.ends_with(HOLE) {
+                content.taint.demote(Secret::Credential, Secret::Personal);
+            }
+            contents.push(content);
         }
         Value::list(contents)
     }
 
     pub fn write_file(&mut self, files: &Value, content: &Value) {
         for file in files.items() {
+            if !self.spend(PATH_STEPS) {
+                break;
+            }
             let place = place(&file);
             if place.is_empty() || !self.charge(content.size()) {
                 continue;
@@ -160,6 +180,9 @@ impl Evaluator<'_> {
             let content = content.lines();
             self.judge_write(&place, &content);
             self.judge_ransom(&file);
+            if place.ends_with("/*") && !file.is_exact() && path::is_vital(&place) {
+                self.raise(rules::ERASURE, &format!("It overwrites {place}."));
+            }
             let key = place.to_lowercase();
             let earlier = self.files.remove(&key).unwrap_or_default();
             self.files.insert(key, content.or(earlier));
@@ -193,11 +216,15 @@ impl Evaluator<'_> {
             Role::PackageSource => self.raise(rules::SYSTEM_CONFIGURATION, place),
             Role::LogOrHistory => self.raise(rules::LOG_WIPE, place),
             Role::Disk => self.raise(rules::DESTRUCTION, place),
+            _ if place.to_ascii_lowercase().contains("physicaldrive") => {
+                self.raise(rules::ERASURE, place)
+            }
             Role::Stream | Role::Temporary | Role::Other => return,
             Role::System | Role::Home => {}
         }
         if mentioned(
-            "system32/sethc.exe system32/utilman.exe system32/osk.exe",
+            "system32/sethc.exe system32/utilman.exe system32/osk.exe system32/magnify.exe \
+             system32/narrator.exe system32/displayswitch.exe",
             &place.to_lowercase(),
         )
         .is_some()
@@ -211,9 +238,12 @@ impl Evaluator<'_> {
     }
 
     /// A path carries a secret when it comes from listing a private folder.
-    fn judge_ransom(&mut self, file: &Value) {
-        if self.encrypts && !file.taint.secrets.is_empty() {
+    pub(super) fn judge_ransom(&mut self, file: &Value) {
+        let is_personal = file.taint.secrets.iter().any(|(secret, _)| *secret >= Secret::Personal);
+        if self.encrypts && is_personal && file.string().contains('*') {
             self.raise(rules::DESTRUCTION, "It encrypts personal files, and replaces them.");
+        } else if self.encrypts && is_personal {
+            self.raise(rules::ERASURE, "It encrypts, and replaces some personal files.");
         }
     }
 
@@ -227,29 +257,6 @@ impl Evaluator<'_> {
         self.write_file(if is_shared { &inside } else { target }, &content);
     }
 
-    fn delete(&mut self, files: &Value, whole: bool) {
-        for file in files.items() {
-            let place = place(&file);
-            self.judge_ransom(&file);
-            let lower = place.to_ascii_lowercase();
-            let by_type =
-                ["~/documents/*.", "~/pictures/*."].iter().any(|all| lower.starts_with(all));
-            let listed_whole = place.ends_with("/*") && !file.is_exact();
-            let role = path::role(&place);
-            if by_type || ((whole || listed_whole) && path::is_vital(&place)) {
-                self.raise(rules::DESTRUCTION, &format!("It deletes {place}."));
-            } else if role == Role::LogOrHistory
-                || mentioned("winevt/logs .evtx powershell/psreadline", &place.to_lowercase())
-                    .is_some()
-            {
-                self.raise(rules::LOG_WIPE, &place);
-            } else if !matches!(role, Role::Home | Role::System) {
-                continue;
-            }
-            self.evidence.effect(EffectKind::Delete, &place, "");
-        }
-    }
-
     /// The files found stand for their contents, since they are usually read or sent next.
     fn list_files(&mut self, call: &Call) -> Value {
         let [folders, patterns] = call.bind([PATH, "filter include"]);
@@ -258,11 +265,13 @@ impl Evaluator<'_> {
         if patterns.is_empty() {
             patterns.push(Value::text(if call.name == "get-item" { "" } else { "*" }));
         }
+        let marks = if call.has("exclude") { UNKNOWN | GUESSED } else { UNKNOWN };
         let mut found = Vec::new();
-        for folder in call.or_input(folders).or(Value::unknown()).items() {
+        let folders = call.or_input(folders);
+        for folder in if folders.is_null() { Value::unknown() } else { folders }.items() {
             let name = place(&folder);
             if name.eq_ignore_ascii_case("env:") || name.eq_ignore_ascii_case("env:*") {
-                return Value::unknown().secret(Secret::Credential, "the environment");
+                return environment();
             } else if name.to_ascii_lowercase().starts_with("env:") {
                 return Value::derived([&self.variable(&name)]);
             }
@@ -270,8 +279,10 @@ impl Evaluator<'_> {
                 let file = Value::text(format!("{name}/{}", pattern.string())).tainted(&folder);
                 let place = place(&file);
                 let searched = call.has("recurse").then(|| privacy(&name)).flatten();
-                self.charge(place.len() * 4);
-                found.push(label(file.marked(UNKNOWN), privacy(&place).max(searched), &place));
+                if !self.spend(PATH_STEPS + place.len() / 4) {
+                    return Value::unknown();
+                }
+                found.push(label(file.marked(marks), privacy(&place).max(searched), &place));
             }
         }
         Value::list(found)

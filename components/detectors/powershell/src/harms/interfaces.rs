@@ -2,16 +2,15 @@
 
 use arbitraitor_sdk::detector::EffectKind;
 
-use crate::eval::{Call, Evaluator};
+use crate::eval::{Call, Evaluator, environment};
 use crate::rules::{self, Rule};
-use crate::taint::{DECODED, Secret, UNKNOWN};
+use crate::taint::{DECODED, Secret, TYPED_PASSWORD, UNKNOWN};
 use crate::value::Value;
 use crate::words::{listed, mentioned};
 
 /// Names that mean harm wherever code is compiled, or looks up a type or function.
 const MARKS: &[(&str, &Rule)] = &[
-    ("amsiutils amsiinitfailed amsiscanbuffer amsiopensession amsicontext", rules::SCANNER_BYPASS),
-    ("etweventwrite psetwlogprovider cachedgrouppolicysettings", rules::SCANNER_BYPASS),
+    ("amsiutils amsiinitfailed psetwlogprovider cachedgrouppolicysettings", rules::SCANNER_BYPASS),
     (
         "virtualalloc writeprocessmemory createremotethread ntallocatevirtualmemory",
         rules::MEMORY_LOADING,
@@ -19,6 +18,9 @@ const MARKS: &[(&str, &Rule)] = &[
     ("getasynckeystate setwindowshookex copyfromscreen", rules::SURVEILLANCE),
     ("minidumpwritedump credenumerate", rules::CREDENTIAL_READ),
 ];
+/// Honest code may call these. Only code that patches them needs their addresses.
+const SCANNER_FUNCTIONS: &str = "amsiscanbuffer amsiopensession amsicontext etweventwrite";
+const PATCHING: &str = "getprocaddress virtualprotect getfield";
 
 impl Evaluator<'_> {
     pub(super) fn interface_command(&mut self, call: &Call) -> Option<Value> {
@@ -42,7 +44,24 @@ impl Evaluator<'_> {
             "get-psdrive" => Value::text(r"C:\").marked(UNKNOWN),
             "get-clipboard" => Value::unknown().secret(Secret::Personal, "the clipboard"),
             "get-history" => Value::unknown().secret(Secret::Personal, "the command history"),
-            "get-credential" => Value::unknown().secret(Secret::Token, "password"),
+            "get-disk" | "get-volume" | "get-partition"
+                if call.arguments.is_empty() && call.input.is_null() =>
+            {
+                Value::text(r"\\.\*").marked(UNKNOWN)
+            }
+            "get-credential" => typed_password(),
+            "read-host" => {
+                let prompt = call.line();
+                let is_masked = call.has("assecurestring") || call.has("maskinput");
+                let is_token = mentioned("token key licen", &prompt).is_some();
+                let is_password = mentioned("password passphrase passcode", &prompt).is_some();
+                if is_password || (is_masked && !is_token) {
+                    typed_password()
+                } else {
+                    Value::unknown()
+                }
+            }
+            "git" if call.line().contains(" credential fill ") => self.stolen("stored Git logins"),
             "get-storedcredential" | "vaultcmd" => self.stolen("the credential manager"),
             "cmdkey" if call.line().contains("/list ") => self.stolen("the credential manager"),
             "netsh" if call.line().contains("key=clear") => self.stolen("wireless passwords"),
@@ -77,13 +96,12 @@ impl Evaluator<'_> {
             ("protecteddata", "unprotect") => {
                 return Some(first.blurred().secret(Secret::Personal, "protected data"));
             }
-            ("environment", "getenvironmentvariables") => {
-                return Some(Value::unknown().secret(Secret::Credential, "the environment"));
-            }
+            ("environment", "getenvironmentvariables") => return Some(environment()),
+            (_, "promptforcredential" | "readlineassecurestring") => return Some(typed_password()),
             ("clipboard", "gettext") => {
                 return Some(Value::unknown().secret(Secret::Personal, "the clipboard"));
             }
-            ("x509store", "add") if call.input.field("address")?.lower() == "root" => {
+            ("x509store", "add") if call.input.field("name")?.lower() == "root" => {
                 self.raise(rules::TRUST_CHANGE, "It adds a root certificate.");
             }
             _ => {}
@@ -102,6 +120,10 @@ impl Evaluator<'_> {
         let is_policy = name == "certificatepolicy" && !value.kind().is_empty();
         if accepts_all || is_policy || (name.ends_with(":skipcertificatecheck") && text == "true") {
             self.raise(rules::CERTIFICATE_CHECKS_OFF, &format!("It sets {name}."));
+        } else if owner.kind() == "taskaction" && name == "path" {
+            self.autostart("scheduled task", value, &owner.field("arguments").unwrap_or_default());
+        } else if owner.kind() == "taskaction" && name == "arguments" {
+            self.autostart("scheduled task", &owner.field("path").unwrap_or_default(), value);
         } else if name == "commandlinetemplate" || owner.kind().ends_with("eventconsumer") {
             self.raise(rules::HIJACK, "It makes a WMI event consumer.");
         }
@@ -112,7 +134,7 @@ impl Evaluator<'_> {
         let pattern = pattern.lower();
         if !subject.is_exact()
             && pattern.starts_with('*')
-            && pattern.trim_matches('*').ends_with("iutils")
+            && listed("iutils siutils amsiutils", pattern.trim_matches('*'))
         {
             self.raise(rules::SCANNER_BYPASS, "It searches for the scanner's own type.");
         }
@@ -127,10 +149,19 @@ impl Evaluator<'_> {
 
     fn marks(&mut self, text: &str) {
         self.charge(text.len());
+        if let Some(name) = mentioned(SCANNER_FUNCTIONS, text) {
+            let patches = mentioned(PATCHING, text).is_some();
+            let rule = if patches { rules::SCANNER_BYPASS } else { rules::DEFENCE_OFF };
+            self.raise(rule, &format!("It uses {name}."));
+        }
         for (names, rule) in MARKS {
             if let Some(name) = mentioned(names, text) {
                 self.raise(rule, &format!("It uses {name}."));
             }
         }
     }
+}
+
+fn typed_password() -> Value {
+    Value::unknown().secret(Secret::Password, TYPED_PASSWORD)
 }

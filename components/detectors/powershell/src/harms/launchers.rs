@@ -3,13 +3,13 @@
 use arbitraitor_knowledge::program;
 use arbitraitor_sdk::detector::EffectKind;
 
+use super::batch::word_of;
 use super::files::place;
 use super::persistence::{is_disguised, is_out_of_the_way};
-use crate::eval::{Call, Evaluator, Setting, expand_environment};
+use crate::eval::{Call, Evaluator, Setting};
 use crate::rules;
-use crate::taint::{ASSEMBLED, DECODED};
 use crate::value::Value;
-use crate::words::{is_powershell, listed, split_commands};
+use crate::words::{is_powershell, listed, mentioned, split_commands};
 
 /// Options of the PowerShell program that take a value which does not matter here.
 const VALUED_OPTIONS: &str = "executionpolicy ep version inputformat outputformat workingdirectory";
@@ -20,8 +20,20 @@ impl Evaluator<'_> {
         Some(match call.name.as_str() {
             "powershell" | "pwsh" => self.powershell(&words, &call.input),
             "cmd" => {
-                let start = words.iter().position(|word| listed("/c /k /r", &word.lower()))?;
-                self.run_line(&command_line(&words[start + 1..]))
+                let runs = |word: &Value| listed("/c /k /r", word.lower().get(..2).unwrap_or("?"));
+                let Some(start) = words.iter().position(runs) else {
+                    return Some(self.run_line(&call.input.lines()));
+                };
+                let attached = Value::text(&words[start].string()[2..]).tainted(&words[start]);
+                let mut rest = words[start + 1..].to_vec();
+                rest.splice(..0, Some(attached).filter(|word| word.size() > 0));
+                self.run_line(&command_line(&rest))
+            }
+            "forfiles" => self.run_line(&call.option("/c -c")),
+            "pcalua" => self.start(&call.option("-a"), &call.option("-c"), false, false),
+            "runas" => {
+                self.elevation(words.last()?);
+                self.run_line(words.last()?)
             }
             "start-process" | "invoke-item" => {
                 let [program, arguments] = call.bind(["filepath path", "argumentlist args"]);
@@ -29,7 +41,7 @@ impl Evaluator<'_> {
                 self.start(
                     &call.or_input(program),
                     &arguments,
-                    style == "hidden",
+                    listed("hidden 1", &style),
                     call.line().contains(" runas "),
                 )
             }
@@ -39,7 +51,9 @@ impl Evaluator<'_> {
                 if call.name.ends_with("sudo") {
                     self.elevation(&inner.path);
                 }
-                self.deeper(|this| this.dispatch(inner))
+                let hidden = self.setting.hidden || call.line().contains(" --headless ");
+                let setting = Setting { hidden, ..self.setting };
+                self.within(setting, |this| this.deeper(|this| this.dispatch(inner)))
             }
             "mshta" | "regsvr32" | "rundll32" | "msiexec" | "wscript" | "cscript"
             | "import-module" => {
@@ -82,7 +96,8 @@ impl Evaluator<'_> {
                 {
                     self.drives_shell = Some(self.evidence.at);
                 }
-                let hidden = field("windowstyle").lower() == "hidden";
+                let hidden = field("windowstyle").lower() == "hidden"
+                    || field("createnowindow").string() == "True";
                 self.start(
                     &program,
                     &field("arguments").or(second.clone()),
@@ -94,6 +109,7 @@ impl Evaluator<'_> {
                 let hidden = second.as_number() == Some(0);
                 self.within(Setting { hidden, ..self.setting }, |this| this.run_line(first))
             }
+            (_, "create") if call.input.kind() == "taskactions" => Value::object("taskaction"),
             ("application", "shellexecute") => {
                 self.start(first, second, false, call.line().contains(" runas "))
             }
@@ -101,27 +117,14 @@ impl Evaluator<'_> {
         })
     }
 
-    /// Runs a Windows command line.
-    pub(super) fn run_line(&mut self, line: &Value) -> Value {
-        if line.taint.has(DECODED) || line.is_hole() {
-            self.judge_code(line);
-        }
-        let mut output = Value::default();
-        if !self.charge(line.size() * 4) {
-            return output;
-        }
-        for words in split_commands(&expand_environment(&line.string())) {
-            let mut words = words.iter().map(|word| word_of(line, word));
-            let Some(name) = words.next() else { continue };
-            let call = Call { input: output, ..Call::plain(name, words) };
-            output = self.deeper(|this| this.dispatch(call));
-        }
-        output
-    }
-
     /// Judges running `file`, if the script has written it.
     pub(super) fn run_file(&mut self, file: &Value) {
         let place = place(file);
+        if file.string().starts_with(r"\\")
+            && mentioned("@ssl @80 @443 davwwwroot", &file.lower()).is_some()
+        {
+            self.raise(rules::PROXY_EXECUTION, "It runs a file straight from a web share.");
+        }
         let Some(content) = self.written(&place) else { return };
         let is_hidden = is_disguised(&place) || is_out_of_the_way(&place);
         if content.taint.origin.is_some() && is_hidden {
@@ -238,14 +241,4 @@ fn command_line(words: &[Value]) -> Value {
     };
     let text = words.iter().map(quote).collect::<Vec<_>>().join(" ");
     words.iter().fold(Value::text(text), Value::tainted)
-}
-
-/// One word of `line`. Only a word with an unknown part can hold what tainted the line.
-fn word_of(line: &Value, word: &str) -> Value {
-    let mut value = Value::text(word);
-    if word.contains(['$', '…']) {
-        value = value.tainted(line);
-        value.taint.marks &= !ASSEMBLED;
-    }
-    value
 }

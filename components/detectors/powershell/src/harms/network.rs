@@ -6,11 +6,13 @@ use arbitraitor_sdk::detector::{EffectKind, IndicatorKind};
 
 use crate::eval::{Call, Evaluator};
 use crate::rules;
-use crate::taint::{DECODED, DNS, SOCKET, Secret, UNVERIFIED};
+use crate::taint::{DECODED, DNS, SOCKET, Secret, TYPED_PASSWORD, UNVERIFIED};
 use crate::value::{HOLE, Value};
 use crate::words::listed;
 
 const MAX_ADDRESS: usize = 2048;
+/// What judging an address costs, in steps.
+const REQUEST_STEPS: usize = 50;
 const UPLOAD_OPTIONS: &str = "-d --data --data-binary --data-raw --data-urlencode -F --form -T \
     --upload-file --json --post-data --post-file";
 
@@ -109,7 +111,11 @@ impl Evaluator<'_> {
             ("write" | "writeline" | "send", Some(address)) => {
                 self.request(&address, &call.derived(), !first.is_null())
             }
-            ("send", None) => self.request(&first.field("address")?, &call.derived(), false),
+            ("send", None) => self.request(
+                &first.field("address")?,
+                &call.derived(),
+                first.field("content").is_some(),
+            ),
             _ => return None,
         })
     }
@@ -146,15 +152,28 @@ impl Evaluator<'_> {
 
     /// Reports a request that carries `carried`, and gives the reply.
     pub(super) fn request(&mut self, address: &Value, carried: &Value, uploads: bool) -> Value {
+        self.spend(REQUEST_STEPS);
         let mut text = address.string();
         text.truncate(text.floor_char_boundary(MAX_ADDRESS));
         let target = tidy(&text);
         let url = Url::parse(&text);
         if url.is_none_or(|url| url.kind() != HostKind::Loopback) {
-            self.send(&target, url, &carried.clone().tainted(address));
+            let mut sent = carried.clone();
+            // Outside a body, a secret may only be signing the request in or choosing its address.
+            if !uploads {
+                sent.taint.demote(Secret::Password, Secret::Token);
+            }
+            sent = sent.tainted(address);
+            if !uploads || url.is_none_or(|url| !is_known(url.host)) {
+                sent.taint.demote(Secret::Credential, Secret::Personal);
+            }
+            self.send(&target, url, &sent);
         }
         if uploads {
             self.evidence.effect(EffectKind::Upload, &target, "");
+            if url.is_some_and(|url| matches!(url.kind(), HostKind::Sink | HostKind::RawAddress)) {
+                self.raise(rules::PRIVATE_DATA_SENT, &format!("Data goes to {target}."));
+            }
         } else {
             self.evidence.effect(EffectKind::Download, &target, "");
             self.raise(rules::DOWNLOAD, &target);
@@ -177,8 +196,9 @@ impl Evaluator<'_> {
     fn web_cmdlet(&mut self, call: &Call) -> Value {
         let [address, file, body, upload] = call.bind(["uri", "outfile", "body form", "infile"]);
         let carried = call.derived().tainted(&self.read_file(&upload));
-        let reply =
-            self.request(&call.or_input(address), &carried, !body.is_null() || !upload.is_null());
+        let is_piped = !address.is_null() && !call.input.is_null();
+        let uploads = is_piped || !body.is_null() || !upload.is_null();
+        let reply = self.request(&call.or_input(address), &carried, uploads);
         self.deliver(reply, &file, call.has("skipcertificatecheck"))
     }
 
@@ -230,10 +250,16 @@ impl Evaluator<'_> {
 
     /// Reports the secrets in `data`. There is no `url` where no service could own them.
     fn send(&mut self, target: &str, url: Option<Url>, data: &Value) {
+        let unaddressed = if target == HOLE { Ownership::Unclear } else { Ownership::Foreign };
         for (secret, name) in &data.taint.secrets {
             self.evidence.effect(EffectKind::Upload, target, name);
-            let rule = match (secret, url.map_or(Ownership::Foreign, |url| owner(name, &url))) {
+            let rule = match (secret, url.map_or(unaddressed, |url| owner(name, &url))) {
                 (Secret::Credential, _) => rules::EXFILTRATION,
+                (Secret::Password, _)
+                    if url.is_none_or(|url| is_known(url.host)) && target != HOLE =>
+                {
+                    rules::PRIVATE_DATA_SENT
+                }
                 (Secret::Personal, _) | (_, Ownership::Foreign) => rules::PRIVATE_DATA_SENT,
                 (_, Ownership::Unclear) => rules::TOKEN_SENT,
                 (_, Ownership::Own) => continue,
@@ -273,6 +299,7 @@ fn owner(name: &str, url: &Url) -> Ownership {
     let is_mirror = !url.rest.contains(name) && url.rest.split('/').any(|part| part == project);
     match ownership(name, url.host) {
         _ if url.kind().is_suspect() => Ownership::Foreign,
+        _ if name == TYPED_PASSWORD => Ownership::Unclear,
         _ if !is_known(url.host) || lower.contains("proxy") => Ownership::Unclear,
         Ownership::Foreign if is_mirror => Ownership::Unclear,
         other => other,

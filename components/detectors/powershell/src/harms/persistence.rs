@@ -37,6 +37,12 @@ impl Evaluator<'_> {
             "new-service" => {
                 self.autostart("service", &none, &call.bind(["name", "binarypathname"])[1]);
             }
+            "set-service" if call.has("binarypathname") => {
+                self.autostart("service", &none, &call.bind(["name", "binarypathname"])[1]);
+            }
+            "sc" if call.line().contains(" command=") => {
+                self.autostart("service recovery", &none, &call.option("command="));
+            }
             "sc" if call.line().contains(" binpath=") => {
                 self.autostart("service", &none, &call.option("binpath="));
             }
@@ -102,6 +108,10 @@ impl Evaluator<'_> {
         self.evidence.effect(EffectKind::Startup, place, "starts by itself");
         if content.taint.origin.is_some() || content.taint.has(DECODED) {
             self.raise(rules::BACKDOOR, &format!("Downloaded or decoded code is put in {place}."));
+        } else if [".vbs", ".js", ".hta"].iter().any(|ending| place.ends_with(ending))
+            && content.string().contains("://")
+        {
+            self.raise(rules::BACKDOOR, &format!("A script that goes online is put in {place}."));
         } else {
             self.lastingly(|this| this.run_content(place, content));
         }

@@ -1,8 +1,8 @@
 //! Changes to the registry and the lasting environment.
 
-use arbitraitor_knowledge::program::is_defence;
 use arbitraitor_sdk::detector::EffectKind;
 
+use super::system::is_guard;
 use crate::eval::{Call, Evaluator};
 use crate::rules::{self, Rule};
 use crate::value::Value;
@@ -18,6 +18,16 @@ const SENSITIVE: &[(&str, &str, &str, &Rule)] = &[
     ("ms-settings/shell", "*", "", rules::HIJACK),
     ("mscfile/shell", "*", "", rules::HIJACK),
     ("exefile/shell", "*", "", rules::HIJACK),
+    ("classes/folder/shell/open", "*", "", rules::HIJACK),
+    ("session manager/appcertdlls", "*", "", rules::HIJACK),
+    ("session manager", "bootexecute", "", rules::HIJACK),
+    ("shell folders", "startup", "", rules::HIJACK),
+    ("policies/microsoft/windows/installer", "alwaysinstallelevated", "0", rules::DEFENCE_OFF),
+    ("policies", "disableregistrytools disablecmd disablesr", "0", rules::DEFENCE_OFF),
+    ("policies/attachments", "savezoneinformation", "2", rules::DEFENCE_OFF),
+    ("/security", "vbawarnings accessvbom", "", rules::DEFENCE_OFF),
+    ("control/lsa", "disablerestrictedadmin limitblankpassworduse", "1", rules::DEFENCE_OFF),
+    ("internet settings", "proxyserver autoconfigurl", "", rules::TRUST_CHANGE),
     ("specialaccounts", "*", "", rules::ACCOUNT),
     ("terminal server", "fdenytsconnections", "1", rules::ACCOUNT),
     ("windows defender/exclusions", "*", "", rules::DEFENCE_OFF),
@@ -108,7 +118,7 @@ impl Evaluator<'_> {
     /// Judges setting a variable, whose name is in lower case.
     pub fn environment_set(&mut self, name: &str, value: &Value) {
         match (name, value.string().as_str()) {
-            ("env:complus_etwenabled", "0") => self.raise(rules::SCANNER_BYPASS, name),
+            ("env:complus_etwenabled", "0") => self.raise(rules::DEFENCE_OFF, name),
             ("env:node_tls_reject_unauthorized", "0") | ("env:git_ssl_no_verify", _) => {
                 self.raise(rules::UNVERIFIED_REQUEST, name);
             }
@@ -117,7 +127,10 @@ impl Evaluator<'_> {
     }
 
     fn environment_kept(&mut self, name: &Value, value: &Value) {
-        if listed("userinitmprlogonscript cor_profiler windir", &name.lower()) {
+        if listed(
+            "userinitmprlogonscript cor_profiler coreclr_profiler dotnet_startup_hooks windir comspec",
+            &name.lower(),
+        ) {
             self.raise(rules::HIJACK, &format!("It sets {} to {}.", name.string(), value.string()));
         }
         self.raise(rules::ENVIRONMENT, &name.string());
@@ -145,12 +158,16 @@ impl Evaluator<'_> {
                 self.raise(rule, &description);
             }
         }
+        if last == "lsa" && lower.ends_with(" packages") {
+            self.raise(rules::HIJACK, &description);
+        }
         let disables_scanner =
             path.contains("windows defender") && lower.starts_with("disable") && text != "0";
-        if disables_scanner || (path.contains("/services/") && is_defence(last) && text == "4") {
+        if disables_scanner || (path.contains("/services/") && is_guard(last) && text == "4") {
             self.raise(rules::DEFENCE_OFF, &description);
         }
-        if listed("run runonce runonceex runservices", last) || listed("imagepath autorun", &lower)
+        if listed("run runonce runonceex runservices", last)
+            || listed("imagepath autorun stubpath scrnsave.exe", &lower)
         {
             self.autostart(&format!("{} {}", key.string(), name.string()), &Value::default(), data);
         } else if last == "environment" {

@@ -45,7 +45,8 @@ impl Parser<'_> {
     fn operator(&mut self, weakest: u8) -> Option<(String, u8)> {
         let word =
             if self.peek() == '-' { self.peek_word(1, char::is_alphabetic) } else { "".into() };
-        let compares = |word: &&str| COMPARISONS.split(' ').any(|known| known == *word);
+        let compares =
+            |word: &&str| !word.is_empty() && COMPARISONS.split(' ').any(|known| known == *word);
         let comparison = Some(word.as_str()).filter(compares);
         let comparison = comparison.or(word.strip_prefix(['c', 'i']).filter(compares));
         let (name, strength) = match (word.as_str(), self.peek(), self.peek_at(1)) {

@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use super::{Kind, Node, SyntaxError, TOO_DEEP};
+use super::{Kind, Node, SyntaxError, TOO_DEEP, TOO_LARGE};
 
 /// A bracket costs about three levels.
 const MAX_DEPTH: usize = 150;
-const MAX_NODES: usize = 1_500_000;
+const MAX_NODES: usize = 600_000;
 /// Longer than any keyword, operator or number, which keeps looking ahead cheap.
 const MAX_LOOKAHEAD: usize = 40;
 
@@ -28,7 +28,8 @@ impl<'a> Parser<'a> {
     pub fn node(&mut self, at: usize, kind: Kind) -> Node {
         self.nodes += 1;
         if self.nodes > MAX_NODES {
-            self.fail("it has more than 1,500,000 elements");
+            self.error = None;
+            self.fail(TOO_LARGE);
             self.position = self.text.len();
         }
         Node { at: self.origin.unwrap_or(at), kind }
@@ -84,6 +85,11 @@ impl<'a> Parser<'a> {
     }
 
     pub fn sees(&self, token: &str) -> bool {
+        // Most guesses fail at a first character that stands only for itself.
+        let next = self.text.as_bytes().get(self.position);
+        if next.is_some_and(u8::is_ascii_graphic) && next != token.as_bytes().first() {
+            return false;
+        }
         let mut ahead = self.rest().chars().map(plain);
         token.chars().all(|wanted| ahead.next() == Some(wanted))
     }
@@ -192,7 +198,8 @@ impl<'a> Parser<'a> {
             _ if whole.starts_with("0x") => {
                 u64::from_str_radix(whole[2..].trim_end_matches(['l', 'u']), 16).ok()? as i64
             }
-            "" | "l" | "d" | "u" | "ul" | "kb" | "mb" | "gb" | "tb" => digits.parse().unwrap_or(0),
+            _ if is_number_suffix(suffix) => digits.parse().unwrap_or(0),
+            "e" if matches!(self.peek_at(length), '+' | '-') => 0,
             _ if suffix.starts_with(['e', 'b']) && suffix[1..].parse::<u64>().is_ok() => 0,
             _ => return None,
         };
@@ -204,9 +211,16 @@ pub fn is_name(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
+/// A type, a multiplier, both or neither.
+fn is_number_suffix(suffix: &str) -> bool {
+    let kind = ["kb", "mb", "gb", "tb", "pb"].iter().find_map(|unit| suffix.strip_suffix(unit));
+    matches!(kind.unwrap_or(suffix), "" | "l" | "d" | "u" | "ul" | "n" | "s" | "us" | "y" | "uy")
+}
+
 /// PowerShell takes typographic quotes, dashes and spaces for the plain ones.
 fn plain(c: char) -> char {
     match c {
+        '!'..='~' => c,
         '\u{2018}'..='\u{201b}' => '\'',
         '\u{201c}'..='\u{201e}' => '"',
         '\u{2013}'..='\u{2015}' => '-',

@@ -17,10 +17,11 @@ use std::rc::Rc;
 
 use lexer::Parser;
 
-/// The one error after which text is skipped unread.
+/// The two errors after which text is skipped unread.
 pub const TOO_DEEP: &str = "it is nested too deeply";
+pub const TOO_LARGE: &str = "it has more than 600,000 elements";
 
-/// Parses `text`, and returns its first error too, unless a later one is [`TOO_DEEP`].
+/// Parses `text`, and returns its first error too, unless a later one skips text.
 ///
 /// Code that another script builds has no lines of its own: `origin` places all of it there.
 pub fn parse(text: &str, origin: Option<usize>) -> (Rc<Block>, Option<SyntaxError>) {

@@ -3,7 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::{POWERSHELL, alarms, ids, inspect};
+use arbitraitor_sdk::Severity;
+
+use crate::{PLAIN, POWERSHELL, alarms, ids, inspect};
 
 #[test]
 fn one_liners_raise_their_heading() {
@@ -17,12 +19,17 @@ fn one_liners_raise_their_heading() {
         }
         let report = inspect(POWERSHELL, line);
         let found = ids(&report);
+        let blocks = report.findings.iter().any(|f| matches!(f.severity, Severity::Critical));
         let right = match expected {
             "quiet" => !alarms(&report),
+            "drastic" => alarms(&report) && !blocks,
             "run-download" => found.contains(&expected) && !alarms(&report),
             "unparsed" => found.contains(&expected),
             _ => found.contains(&expected) && !found.contains(&"unparsed"),
         };
+        if expected != "unparsed" && alarms(&inspect(PLAIN, line)) != alarms(&report) {
+            wrong.push(format!("{expected}: {line}\n    is judged differently as plain text"));
+        }
         if !right {
             wrong.push(format!("{expected}: {line}\n    raised {found:?}"));
         }

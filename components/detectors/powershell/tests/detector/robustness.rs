@@ -61,6 +61,20 @@ fn runaway_evaluation_is_a_blind_spot() {
     }
 }
 
+#[test]
+fn commands_are_charged_for_the_work_of_judging_them() {
+    for (line, count) in [("rm x\n", 8000), ("iwr x.invalid\n", 5000), ("$a.b()\n", 12_000)] {
+        assert!(ids(&inspect(POWERSHELL, line.repeat(count))).contains(&"too-complex"), "{line}");
+        assert!(!alarms(&inspect(POWERSHELL, line.repeat(1000))), "{line}");
+    }
+}
+
+#[test]
+fn untyped_text_may_open_with_a_here_string() {
+    let script = "@'\nsome words\nmore words\n'@ | Add-Content ~\\.ssh\\authorized_keys";
+    assert!(ids(&inspect(PLAIN, script)).contains(&"account"));
+}
+
 proptest! {
     #![proptest_config(Config {
         cases: 1000,
