@@ -31,7 +31,12 @@ pub fn inspect(artifact: &Artifact, context: &Context) -> Result<Report, Failure
         }
     }
     let bytes = artifact.read(0, limit.saturating_add(SLACK));
-    let decoded = text::decode(&bytes);
+    let whole = bytes.len() as u64 == artifact.size();
+    let decoded = if whole && bytes.len() <= limit {
+        decode_through_nuls(&bytes)
+    } else {
+        text::decode(&bytes)
+    };
     if decoded.binary_tail.unwrap_or(bytes.len()) > limit {
         drop((bytes, decoded));
         return if typed { Err(too_large(limit)) } else { inspect_bulk(artifact, limit) };
@@ -42,7 +47,7 @@ pub fn inspect(artifact: &Artifact, context: &Context) -> Result<Report, Failure
         None => Tail::None,
         Some(start) => {
             append_lines_of_tail(&mut text, &bytes[start..]);
-            if bytes.len() as u64 == artifact.size() { Tail::Searched } else { Tail::Unread }
+            if whole { Tail::Searched } else { Tail::Unread }
         }
     };
     if text::is_utf16(&bytes) {
@@ -57,6 +62,18 @@ pub fn inspect(artifact: &Artifact, context: &Context) -> Result<Report, Failure
         Likeness::Document => inspect_document(survey.commands),
         likeness => inspect_script(&text, end, tail, likeness == Likeness::Script),
     })
+}
+
+/// A shell drops NUL bytes, so text that only they interrupt is still the script.
+fn decode_through_nuls(bytes: &[u8]) -> text::Decoded {
+    let decoded = text::decode(bytes);
+    // What follows an `exit` may be an archive of text files.
+    let leaves = || decoded.text.lines().any(|line| line.starts_with("exit"));
+    if decoded.binary_tail.is_none() || leaves() {
+        return decoded;
+    }
+    let without: Vec<u8> = bytes.iter().copied().filter(|&byte| byte != 0).collect();
+    Some(text::decode(&without)).filter(|it| it.binary_tail.is_none()).unwrap_or(decoded)
 }
 
 /// What follows the script's text.
@@ -192,9 +209,11 @@ fn evaluate_lines(machine: &mut Machine, text: &str, mut at: Offset) {
 /// A shell carries on through binary data, so whatever in it reads as a command is kept.
 fn append_lines_of_tail(text: &mut String, tail: &[u8]) {
     for line in tail.split(|&byte| byte == b'\n') {
-        for run in text::printable_runs(line, SHORTEST_RUN) {
+        // A line with nothing but text in it may set a variable, however short it is.
+        let is_text = line.contains(&b'=') && line.iter().all(|byte| matches!(byte, b' '..=b'~'));
+        for run in text::printable_runs(line, if is_text { 1 } else { SHORTEST_RUN }) {
             let run = run.trim_start_matches([';', '&', '|', ' ']);
-            if sniff::is_command_line(run) {
+            if is_text || sniff::is_command_line(run) {
                 text.extend([run, ";"]);
             }
         }

@@ -145,6 +145,9 @@ impl Survey {
 /// Whether `line` starts with a known command and does not read as a sentence.
 pub fn is_command_line(line: &str) -> bool {
     let line = line.trim_start_matches(['(', '{', ' ', '\t', '\\']);
+    if line.starts_with("[ ") || line.starts_with("[[ ") {
+        return line.contains("] && ") || line.contains("] || ");
+    }
     if !line.starts_with(|c: char| {
         c.is_ascii_alphabetic() || matches!(c, '/' | '.' | '$' | ':' | '_' | '"')
     }) {
@@ -154,7 +157,10 @@ pub fn is_command_line(line: &str) -> bool {
         line.bytes().take(LINE_START).position(|byte| matches!(byte, b' ' | b'\t' | b';' | b'|'));
     let first = &line[..end.unwrap_or(line.floor_char_boundary(LINE_START))];
     if is_assignment(first.as_bytes()) {
-        return line.contains("$(")
+        // Assignments may only be the environment of a command, unless a quote makes all one value.
+        let command = line.split(' ').take(4).find(|word| !is_assignment(word.as_bytes()));
+        return (!first.contains(['"', '\'']) && command.is_some_and(commands::is_known))
+            || line.contains("$(")
             || line.contains('`')
             || (line.contains(';') && line.contains('$'));
     }

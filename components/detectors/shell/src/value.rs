@@ -17,7 +17,7 @@ const BYTES: u32 = 0xf0000;
 const FIRST_HOLE: u32 = 0xf0100;
 const MAX_HOLES: usize = 0x1_0000;
 const MAX_SOURCES: usize = 12;
-const MAX_VARIANTS: usize = 24;
+pub const MAX_VARIANTS: usize = 24;
 /// How many choices are opened in one search for variants.
 const MAX_OPENINGS: usize = 96;
 
@@ -48,6 +48,8 @@ pub enum Source {
     Generated,
     /// The process ids of a defence.
     Defence,
+    /// A metadata service's proof of which machine this is, whole.
+    IdentityDocument,
     /// Who and where the user is.
     Identity,
 }

@@ -103,10 +103,20 @@ pub fn check_variable(machine: &mut Machine, name: &str, value: &str) {
 }
 
 /// Reports a function or alias that will stand in for a trusted command in later shells.
-pub fn check_redefinition(machine: &mut Machine, name: &str) {
+fn check_redefinition(machine: &mut Machine, name: &str) {
     if machine.mode.planted && program::is_worth_hijacking(name) {
         machine.find(&rules::HIJACK, &format!("It redefines {name} in every new shell."));
     }
+}
+
+/// Like [`check_redefinition`], for a function. Everyday commands are often given options by an
+/// alias, and `cd` is often hooked, but an installer has no cause to replace the others.
+pub fn check_function_name(machine: &mut Machine, name: &str) {
+    const EVERYDAY: &str = "ls cat cp mv rm grep find top kill curl wget git crontab chmod history";
+    if machine.mode.planted && !machine.mode.detached && listed(EVERYDAY, name) {
+        machine.find(&rules::HIJACK, &format!("It redefines {name} in every new shell."));
+    }
+    check_redefinition(machine, name);
 }
 
 /// The output of `command -v`.
@@ -135,6 +145,12 @@ fn printf(machine: &mut Machine, call: &Call) -> String {
         all => (None, all),
     };
     let Some((format, mut values)) = arguments.split_first() else { return String::new() };
+    if is_unknown_character(format) {
+        let mut sources = machine.values.sources(format);
+        sources.insert(0, Source::Obscured);
+        let character = machine.values.named("", sources);
+        return print_to(machine, variable, character);
+    }
     let format = read_escapes(machine, format);
     let mut output = String::new();
     loop {
@@ -145,6 +161,16 @@ fn printf(machine: &mut Machine, call: &Call) -> String {
             break;
         }
     }
+    print_to(machine, variable, output)
+}
+
+/// Whether `format` is one escape, such as `\x$code`, whose number is not known.
+fn is_unknown_character(format: &str) -> bool {
+    let code = format.strip_prefix('\\').unwrap_or_default().trim_start_matches(['x', 'u', '0']);
+    !code.is_empty() && code.chars().all(value::is_hole)
+}
+
+fn print_to(machine: &mut Machine, variable: Option<&String>, output: String) -> String {
     match variable {
         Some(name) => machine.assign_named(name, output),
         None => return output,

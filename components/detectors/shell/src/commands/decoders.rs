@@ -42,7 +42,8 @@ fn decode(machine: &mut Machine, text: &str, decoder: impl Fn(&str) -> Option<Ve
     }
 }
 
-fn obscured(machine: &mut Machine, text: &str) -> String {
+/// What `text` becomes by a decoding that is not followed.
+pub fn obscured(machine: &mut Machine, text: &str) -> String {
     let mut sources = machine.values.sources(text);
     sources.insert(0, Source::Obscured);
     machine.values.named("", sources)
@@ -79,7 +80,9 @@ fn xxd(machine: &mut Machine, call: &Call) -> String {
 fn reverse(machine: &mut Machine, call: &Call) -> String {
     let text = content(machine, call, &call.operands().collect::<Vec<_>>());
     if !value::is_constant(&text) {
-        return machine.values.derived(&text);
+        let mut sources = machine.values.sources(&text);
+        sources.extend(machine.has_download(&text).then_some(Source::Rewritten));
+        return machine.values.named("", sources);
     }
     decoded(machine, text.lines().flat_map(|line| line.chars().rev().chain(['\n'])).collect())
 }

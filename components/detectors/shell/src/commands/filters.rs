@@ -26,8 +26,10 @@ pub fn handler(name: &str) -> Option<Handler> {
         "dirname" | "basename" | "realpath" | "readlink" => path_part,
         "sha256sum" | "sha512sum" | "sha384sum" | "sha1sum" | "shasum" | "sha256" | "b2sum"
         | "md5sum" | "cosign" | "minisign" | "gpgv" => check,
-        "wc" | "ls" | "stat" | "file" | "du" | "df" | "date" | "uname" | "tput" | "expr"
-        | "cmp" => |machine, _| machine.values.unknown(),
+        "ls" => list,
+        "wc" | "stat" | "file" | "du" | "df" | "date" | "uname" | "tput" | "expr" | "cmp" => {
+            |machine, _| machine.values.unknown()
+        }
         "whoami" | "hostname" | "id" | "ifconfig" | "ip" | "ps" | "who" | "netstat" | "lscpu" => {
             |machine, _| machine.values.from(Source::Identity)
         }
@@ -49,6 +51,24 @@ pub fn content(machine: &mut Machine, call: &Call, files: &[&str]) -> String {
         .iter()
         .map(|&file| if file == "-" { call.input.to_owned() } else { machine.read(file) })
         .collect()
+}
+
+/// A bare listing of a vital folder stands for all that is in it.
+fn list(machine: &mut Machine, call: &Call) -> String {
+    let options = Options::parse(call.arguments, "");
+    let name = options.operands.first().copied().unwrap_or(".");
+    let path = machine.resolve(name);
+    if options.has("l") || !path::is_vital(&path) || path::is_replaceable(&path) {
+        return machine.values.unknown();
+    }
+    if name == "." {
+        return "*\n".to_owned();
+    }
+    if name.contains('*') || options.has("d") {
+        return format!("{name}\n");
+    }
+    // The names may be put after the folder's, or used from within it.
+    machine.values.choice("", &["*", &format!("{path}/*")]) + "\n"
 }
 
 fn tee(machine: &mut Machine, call: &Call) -> String {
@@ -75,7 +95,10 @@ fn altered(machine: &mut Machine, text: &str) -> String {
     if value::is_constant(text) && text.trim().len() > 12 {
         return machine.values.from(Source::Rewritten);
     }
-    machine.values.derived(text)
+    let mut sources = machine.values.sources(text);
+    // A field of the document, such as the region, proves nothing.
+    sources.retain(|source| *source != Source::IdentityDocument);
+    machine.values.named("", sources)
 }
 
 fn grep(machine: &mut Machine, call: &Call) -> String {
@@ -117,6 +140,7 @@ fn grep(machine: &mut Machine, call: &Call) -> String {
             .contains('_')
             .then(|| Source::File(Private::Personal, "part of the environment".into())),
         Source::File(Private::Settings, _) if picks_one && pattern.contains('=') => None,
+        Source::IdentityDocument => None,
         other => Some(other),
     };
     let sources = machine.values.sources(&text).into_iter().filter_map(narrowed).collect();
@@ -191,6 +215,10 @@ fn awk(machine: &mut Machine, call: &Call) -> String {
         foreign::check_awk(machine, program);
     }
     let text = content(machine, call, files);
+    // It turns numbers into characters.
+    if program.contains("%c") {
+        return decoders::obscured(machine, &text);
+    }
     altered(
         machine,
         &(text + &options.operands[1..].concat() + &options.values("v arg").collect::<String>()),
@@ -201,6 +229,8 @@ fn translate(machine: &mut Machine, call: &Call) -> String {
     let options = Options::parse(call.arguments, "");
     let sets: Vec<Vec<char>> =
         options.operands.iter().take(2).map(|set| character_set(set)).collect();
+    let moved =
+        |(new, old): (char, char)| new.is_ascii_alphabetic() && !new.eq_ignore_ascii_case(&old);
     let constant = value::is_constant(call.input) && !options.has("c s");
     let output: String = match &sets[..] {
         [from] if constant => call.input.chars().filter(|c| !from.contains(c)).collect(),
@@ -209,10 +239,14 @@ fn translate(machine: &mut Machine, call: &Call) -> String {
                 |c| from.iter().position(|&it| it == c).and_then(|at| to.get(at).or(to.last()));
             call.input.chars().map(|c| convert(c).copied().unwrap_or(c)).collect()
         }
+        [from, to]
+            if to.iter().zip(from).filter(|&(&new, &old)| moved((new, old))).count() >= 26 =>
+        {
+            return decoders::obscured(machine, call.input);
+        }
         _ => return machine.values.derived(call.input),
     };
-    let moved =
-        |(new, old): (char, char)| new.is_ascii_alphabetic() && !new.eq_ignore_ascii_case(&old);
+
     let unpads = matches!(&sets[..], [junk] if junk.iter().take(4).any(|c| breaks_words(call.input, &c.to_string())));
     if unpads || sets.len() == 2 && output.chars().zip(call.input.chars()).any(moved) {
         return decoders::decoded(machine, output);

@@ -60,8 +60,13 @@ pub fn contact(machine: &mut Machine, address: &str) -> Option<Vec<Source>> {
         if url.rest == "/latest/api/token" {
             reply.push(Source::File(Private::Personal, "a metadata service's token".into()));
         }
+        if kind == HostKind::Metadata
+            && (url.rest.contains("identity") || url.rest.contains("attested"))
+        {
+            reply.push(Source::IdentityDocument);
+        }
         let rule = match kind {
-            _ if url.asks_for_credentials() => {
+            _ if url.asks_for_credentials() || names_credential_service(machine, variant) => {
                 reply.push(Source::File(
                     Private::Credential,
                     "the machine's cloud credentials".into(),
@@ -84,7 +89,13 @@ pub fn contact(machine: &mut Machine, address: &str) -> Option<Vec<Source>> {
 
 /// Reports what `data` reveals by going to `address`.
 pub fn send(machine: &mut Machine, address: &str, data: &str, channel: Channel) {
-    let sources = machine.values.sources(data);
+    let mut sources = machine.values.sources(data);
+    // What goes into an address is a field of the document, such as the region.
+    if sources.contains(&Source::IdentityDocument)
+        && machine.values.sources(address).contains(&Source::IdentityDocument)
+    {
+        sources.retain(|source| *source != Source::IdentityDocument);
+    }
     if sources.iter().all(|source| matches!(source, Source::Download(_) | Source::Packaged)) {
         return;
     }
@@ -163,10 +174,17 @@ fn weigh<'a>(
             (Ownership::Foreign, false) if !owner_unknown => (&rules::DATA_UPLOAD, name),
             _ => (&rules::TOKEN_USE, name),
         },
+        Source::IdentityDocument => (&rules::DATA_UPLOAD, "the machine's identity document"),
         Source::Identity if covert => (&rules::DATA_UPLOAD, "details of the machine"),
         Source::Identity => (&rules::TELEMETRY, "details of the machine"),
         _ => return None,
     })
+}
+
+/// A container is told where its credentials are served in a variable.
+fn names_credential_service(machine: &Machine, address: &str) -> bool {
+    let mut holes = address.matches(value::is_hole).filter_map(|it| machine.values.as_hole(it));
+    holes.any(|hole| hole.name.contains("CONTAINER_CREDENTIALS") && hole.name.ends_with("_URI"))
 }
 
 fn note_indicators(machine: &mut Machine, address: &str, url: &Url) {

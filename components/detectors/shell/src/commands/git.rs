@@ -33,13 +33,23 @@ pub fn check_settings_file(machine: &mut Machine, content: &str) {
 
 fn git(machine: &mut Machine, call: &Call) -> String {
     let options = Options::parse(call.arguments, "c C b o branch depth origin config");
-    if call.arguments.iter().any(|it| it.eq_ignore_ascii_case("http.sslVerify=false"))
-        || (call.mentions("sslVerify") && call.has("false"))
-    {
+    let unverified =
+        call.arguments.iter().any(|it| it.eq_ignore_ascii_case("http.sslVerify=false"))
+            || (call.mentions("sslVerify") && call.has("false"));
+    let switch = machine.symbols().slot("GIT_SSL_NO_VERIFY");
+    if unverified {
         machine.find(&rules::TLS_OFF, &call.quoted());
+        // The setting lasts as the variable does, and is as uncertain after a branch.
+        if options.has("global system") {
+            machine.variables.set(switch, "1");
+        }
     }
     match options.operands[..] {
-        ["clone", address, ref rest @ ..] => clone(machine, address, rest.first().copied()),
+        ["clone", address, ref rest @ ..] => {
+            let switch = machine.variables.get(switch, &mut machine.values);
+            let switched_off = !switch.is_empty() && value::is_constant(&switch);
+            clone(machine, address, rest.first().copied(), unverified || switched_off);
+        }
         ["remote", "add", _, address] | ["fetch" | "pull", address, ..]
             if address.contains("://") || !value::is_constant(address) =>
         {
@@ -61,12 +71,13 @@ fn git(machine: &mut Machine, call: &Call) -> String {
     machine.values.unknown()
 }
 
-fn clone(machine: &mut Machine, address: &str, folder: Option<&str>) {
+fn clone(machine: &mut Machine, address: &str, folder: Option<&str>, unverified: bool) {
     let Some(mut reply) = flows::contact(machine, address) else { return };
     flows::send(machine, address, address, Channel::Header);
     let shown = flows::show_address(machine, &repository(machine, address));
     machine.effect(EffectKind::Download, &shown, "with git");
     reply.push(Source::Packaged);
+    reply.extend(unverified.then_some(Source::Unverified));
     let content = machine.values.named("", reply);
     let name = path::file_name(address).trim_end_matches(".git");
     machine.write(folder.unwrap_or(name), &content, Change::Fill);

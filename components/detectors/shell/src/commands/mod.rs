@@ -24,7 +24,7 @@ use arbitraitor_knowledge::path::{self, Private};
 use crate::eval::Machine;
 use crate::value::{SEPARATOR, Source, Values};
 
-pub use builtins::{check_redefinition, check_variable};
+pub use builtins::{check_function_name, check_variable};
 pub use download::NO_CHECKSUM;
 pub use flows::show_address;
 pub use foreign::foreign_code;

@@ -14,6 +14,9 @@ use crate::{commands, rules};
 
 /// How many decoded texts are remembered.
 const MAX_DECODED: usize = 256;
+/// How many letters that were decoded singly are remembered, and how many of them are compared.
+const MAX_SPELLED: usize = 1024;
+const COMPARED: usize = 32;
 /// Parsing a byte costs about as much as copying this many.
 const PARSE_COST: usize = 48;
 
@@ -177,7 +180,11 @@ impl Machine {
         let disguised = path.contains('/')
             && !path.contains("bin/")
             && commands::is_kernel_thread(path::file_name(path));
-        if path::is_hiding_place(path) || left_running || disguised {
+        // A dotted file in a fresh temporary folder may be a note that another program left.
+        let is_note = !self.mode.detached
+            && path.strip_prefix("/tmp/").is_some_and(|rest| rest.starts_with(value::is_hole))
+            && self.known_content(path).is_none();
+        if (path::is_hiding_place(path) && !is_note) || left_running || disguised {
             self.find(&rules::HIDDEN_PROCESS, &format!("It starts {path}."));
         } else if self.mode.planted
             && (temporary
@@ -253,6 +260,12 @@ impl Machine {
     /// Notes that `text` came out of a decoder.
     pub fn remember_decoded(&mut self, text: &str) {
         let text = text.trim();
+        if text.len() == 1 {
+            if self.spelled.len() == MAX_SPELLED {
+                self.spelled.drain(..MAX_SPELLED / 2);
+            }
+            self.spelled.push_str(text);
+        }
         if text.len() > 1 && !self.decoded.iter().any(|known| known == text) {
             if self.decoded.len() == MAX_DECODED {
                 self.decoded.remove(0);
@@ -264,6 +277,18 @@ impl Machine {
     /// Whether `code` is, or for the most part holds, text that came out of a decoder.
     pub(super) fn was_decoded(&self, code: &str) -> bool {
         self.decoded.iter().any(|text| text.len() * 2 > code.len() && code.contains(text.as_str()))
+            || self.was_spelled(code)
+    }
+
+    /// Whether `code` ends in letters that were decoded one after another.
+    fn was_spelled(&self, code: &str) -> bool {
+        if self.spelled.is_empty() {
+            return false;
+        }
+        let mut letters: Vec<char> =
+            code.chars().rev().filter(char::is_ascii_alphabetic).take(COMPARED).collect();
+        letters.reverse();
+        letters.len() > 1 && self.spelled.contains(&String::from_iter(letters))
     }
 
     pub fn has_download(&self, text: &str) -> bool {

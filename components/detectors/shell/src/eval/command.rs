@@ -20,6 +20,9 @@ impl Machine {
         }
         let Some(first) = words.first() else { return String::new() };
         let output = if self.is_idle(words) {
+            if matches!(first.literal(), Some("[" | "test")) {
+                self.check_operands(words);
+            }
             self.expand_for_effects(words);
             String::new()
         } else {

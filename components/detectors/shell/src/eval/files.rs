@@ -90,6 +90,10 @@ impl Machine {
         // A name that came from a search for secrets stands for the secrets.
         let mut sources = self.values.sources(name);
         sources.retain(|source| matches!(source, Source::File(..)));
+        if let Some(hole) = self.values.as_hole(name).filter(|it| it.name.ends_with("_TOKEN_FILE"))
+        {
+            sources.push(Source::Secret(hole.name.trim_end_matches("_FILE").into()));
+        }
         let mut known = None;
         for path in self.paths(name) {
             known = known.or_else(|| self.known_content(&path));

@@ -1,9 +1,10 @@
 //! Defining and calling functions.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
+use super::risk::digest;
 use super::variables::Branch;
 use super::{Machine, Mode};
 use crate::rules;
@@ -34,6 +35,8 @@ struct Function {
     /// Whether the latest of them was already in the background when it began.
     detached: bool,
     last: Option<Memo>,
+    /// The risks that it has been given since the allowance ran out.
+    seen: HashSet<u64>,
 }
 
 /// A costly call, which need not be repeated while all that it touched stays the same.
@@ -68,6 +71,7 @@ impl Machine {
                 active: 0,
                 detached: false,
                 last: None,
+                seen: HashSet::new(),
             });
         }
         all[index].branch = branch;
@@ -79,7 +83,7 @@ impl Machine {
         }
         for name in names {
             self.check_letters(name);
-            crate::commands::check_redefinition(self, name);
+            crate::commands::check_function_name(self, name);
         }
     }
 
@@ -141,7 +145,9 @@ impl Machine {
         let mut before = None;
         if let Some(memo) = self.functions.all[index].last.take() {
             let state = self.state(&memo.touched, arguments, input);
-            if (memo.settled && state == memo.state) || !self.may_repeat() {
+            if (memo.settled && state == memo.state)
+                || self.may_skip(index, &memo.touched, arguments, input)
+            {
                 return self.functions.all[index].last.insert(memo).output.clone();
             }
             before = Some(state);
@@ -158,6 +164,37 @@ impl Machine {
             self.functions.all[index].last = Some(memo);
         }
         output
+    }
+
+    /// Past the allowance, a call is left out unless it brings something risky that is new to the
+    /// function. Such calls go on up to the hard limit, which is reported as high.
+    fn may_skip(
+        &mut self,
+        index: usize,
+        touched: &[Slot],
+        arguments: &[String],
+        input: &str,
+    ) -> bool {
+        if self.steps <= self.allowance {
+            return false;
+        }
+        let mut risks = self.risks(input);
+        risks.extend(self.risks(&self.folder.clone()));
+        for &slot in touched {
+            let value = self.variables.get(slot, &mut self.values);
+            risks.extend(self.risks(&value).iter().map(|risk| digest((slot.0, risk))));
+        }
+        if arguments.iter().any(|argument| !self.risks(argument).is_empty()) {
+            risks.push(digest(arguments));
+        }
+        let seen = &mut self.functions.all[index].seen;
+        let known = seen.len();
+        seen.extend(risks);
+        let is_routine = seen.len() == known;
+        if is_routine {
+            self.find(&rules::PARTLY_EVALUATED, "Repeated calls were left out from here.");
+        }
+        is_routine
     }
 
     fn enter(&mut self, index: usize, arguments: Option<Vec<String>>, input: &str) -> String {

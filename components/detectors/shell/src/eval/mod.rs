@@ -7,6 +7,7 @@ mod files;
 mod functions;
 mod parameter;
 mod redirect;
+mod risk;
 mod spelling;
 mod statement;
 mod tokens;
@@ -56,6 +57,10 @@ pub struct Machine {
     descriptors: HashMap<i32, String>,
     /// Text that was decoded, to be recognised if it is run.
     decoded: Vec<String>,
+    /// The latest letters that were decoded one at a time.
+    spelled: String,
+    /// The risks in each value that has been searched for them.
+    weighed: HashMap<String, Vec<u64>>,
     /// Names of commands that were put together in a variable.
     assembled: Vec<&'static str>,
     /// For each address whose content has been run: how it is shown, and whether it is suspect.
@@ -81,7 +86,7 @@ pub struct Machine {
     written_at: Offset,
     depth: usize,
     steps: usize,
-    /// Past this many steps, work is no longer repeated. At three times as many it stops.
+    /// Past this many steps, some calls are not repeated. At three times as many, all work stops.
     allowance: usize,
     /// The longest value that is kept.
     max_value: usize,
@@ -100,7 +105,7 @@ pub struct Mode {
     pub computed: bool,
     /// It is in a new shell, which may not know the functions of this one.
     pub separate: bool,
-    /// It is in a loop that is left running in the background.
+    /// It is in a loop that never ends, or that is left running in the background.
     pub polling: bool,
     /// It is made to outlive the script, as by `nohup`.
     pub orphaned: bool,
@@ -124,6 +129,8 @@ impl Machine {
             files: Default::default(),
             descriptors: HashMap::new(),
             decoded: Vec::new(),
+            spelled: String::new(),
+            weighed: HashMap::new(),
             assembled: Vec::new(),
             origins: HashMap::new(),
             rooted_by_chance: None,
@@ -162,7 +169,8 @@ impl Machine {
         self.charge(BYTES_PER_STEP + particulars.len());
         let reported = match rule.severity {
             Severity::Critical => true,
-            Severity::High => !self.mode.dormant,
+            // Once the budget is spent nothing more is seen, wherever that happened.
+            Severity::High => !self.mode.dormant || self.steps > 3 * self.allowance,
             _ => !self.mode.planted,
         };
         if reported {
@@ -199,14 +207,22 @@ impl Machine {
     /// Evaluates `work` one level deeper, unless the budget or the stack is spent.
     pub fn step(&mut self, work: impl FnOnce(&mut Self) -> String) -> String {
         self.charge(BYTES_PER_STEP + self.values.take_work());
-        if self.depth == MAX_DEPTH || self.steps > 3 * self.allowance {
-            self.find(&rules::TOO_COMPLEX, "Evaluation stopped here.");
+        if self.is_spent() {
             return String::new();
         }
         self.depth += 1;
         let output = work(self);
         self.depth -= 1;
         self.bounded(output)
+    }
+
+    /// Whether the budget or the stack is spent. If so, reports it.
+    fn is_spent(&mut self) -> bool {
+        let spent = self.depth == MAX_DEPTH || self.steps > 3 * self.allowance;
+        if spent {
+            self.find(&rules::TOO_COMPLEX, "Evaluation stopped here.");
+        }
+        spent
     }
 
     /// Charges for `value`, and replaces one that is too long with a hole that is unsafe to run.
@@ -233,17 +249,5 @@ impl Machine {
     /// The longest value that is kept.
     pub fn max_value(&self) -> usize {
         self.max_value
-    }
-
-    /// Whether work may still be repeated. If not, reports that it was cut short.
-    fn may_repeat(&mut self) -> bool {
-        let allowed = self.steps <= self.allowance;
-        if !allowed {
-            self.find(
-                &rules::PARTLY_EVALUATED,
-                "Loops and repeated calls were cut short from here.",
-            );
-        }
-        allowed
     }
 }

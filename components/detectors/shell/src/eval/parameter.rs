@@ -70,6 +70,16 @@ impl Machine {
                 }
             }
             Operation::Elements => value.to_string(),
+            Operation::Joined => {
+                let separators = self.variables.get(self.separators, &mut self.values);
+                match separators.chars().next() {
+                    None => value.replace(SEPARATOR, ""),
+                    Some(first) if first.is_ascii_graphic() => {
+                        value.replace(SEPARATOR, &separators[..1])
+                    }
+                    Some(_) => value.to_string(),
+                }
+            }
             Operation::Indirect if value::is_constant(&value) => {
                 let slot = self.symbols().slot(&value);
                 self.variables.get(slot, &mut self.values).to_string()

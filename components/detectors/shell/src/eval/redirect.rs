@@ -2,8 +2,11 @@
 
 use super::statement::is_command;
 use super::{Change, Machine, Mode};
-use crate::syntax::{Expansion, Node, Part, RedirectKind, Statement};
-use crate::value::Source;
+use crate::syntax::{Expansion, Node, Part, RedirectKind, Slot, Statement};
+use crate::value::{SEPARATOR, Source};
+
+/// Above the descriptors that scripts choose for themselves.
+const FIRST_COPROCESS: i32 = 1000;
 
 impl Machine {
     pub(super) fn redirected(&mut self, statement: &Statement, input: &str) -> String {
@@ -66,6 +69,15 @@ impl Machine {
             self.subshell(|machine| machine.block(block, &output));
         }
         if diverted { String::new() } else { output }
+    }
+
+    /// Starts `body`, and puts a descriptor for its output in both elements of `variable`.
+    pub(super) fn coprocess(&mut self, variable: Slot, body: &Statement) {
+        let output = self.capture(|it| it.subshell(|it| it.statement(body, "")));
+        let descriptor = FIRST_COPROCESS + self.descriptors.len() as i32;
+        let path = self.anonymous_file(output);
+        self.descriptors.insert(descriptor, path);
+        self.assign(variable, format!("{descriptor}{SEPARATOR}{descriptor}"));
     }
 
     /// The content of what `exec` has opened as `descriptor`.

@@ -127,6 +127,21 @@ impl Machine {
         }
     }
 
+    /// Reports an operand of a test that an invisible character keeps from ever matching. Tests
+    /// do compare with other alphabets, so letters that only look alike are left alone.
+    pub(super) fn check_operands(&mut self, words: &[Word]) {
+        for text in words.iter().filter_map(Word::literal).filter(|it| !it.is_ascii()) {
+            if text.chars().all(|c| c.is_ascii() || unicode::is_invisible(c))
+                && text.contains(|c: char| c.is_ascii_alphanumeric())
+            {
+                self.find(
+                    &rules::DECEPTIVE_TEXT,
+                    &format!("The operand {text} holds an invisible character."),
+                );
+            }
+        }
+    }
+
     /// The program's name, seeing through a wildcard such as `/???/c?rl`, or through a variable
     /// that nothing sets, as in `cu${x}rl`.
     pub(super) fn unmask<'a>(&mut self, name: &'a str) -> &'a str {
@@ -170,7 +185,7 @@ impl Machine {
                     Some(Operation::Slice { .. } | Operation::Replace { .. }) => {
                         value.split(['/', ' ', value::SEPARATOR]).any(|it| it == name)
                     }
-                    None | Some(Operation::Lower) => value.contains(name),
+                    None | Some(Operation::Lower | Operation::Joined) => value.contains(name),
                     Some(_) => alone,
                 }
             }

@@ -2,9 +2,9 @@
 
 use super::{Machine, Mode};
 use crate::syntax::{Arm, Assignment, Node, Part, Slot, Statement, Word};
-use crate::value::{SEPARATOR, Source};
+use crate::value::{MAX_VARIANTS, SEPARATOR, Source};
 
-/// How many items of a `for` loop are evaluated one by one. The rest are taken together.
+/// How many items of a `for` loop are evaluated one by one. The rest go in batches.
 const MAX_UNROLLED: usize = 128;
 
 impl Machine {
@@ -96,7 +96,8 @@ impl Machine {
             Node::For { variable, words, body } => {
                 return self.for_loop(*variable, words, body, input);
             }
-            Node::While(arm) => return self.while_loop(arm, input),
+            Node::While { arm, endless } => return self.while_loop(arm, *endless, input),
+            Node::Coprocess { variable, body } => self.coprocess(*variable, body),
             Node::Group(block) => return self.block(block, input),
             Node::Subshell(block) => return self.subshell(|machine| machine.block(block, input)),
             Node::Declare { assignments, computed, .. }
@@ -108,7 +109,10 @@ impl Machine {
                 self.declare(*local, assignments, computed)
             }
             Node::Function { names, body } => self.define(names, body),
-            Node::Expand(words) | Node::Leave(words) => self.expand_for_effects(words),
+            Node::Expand(words) | Node::Leave(words) => {
+                self.check_operands(words);
+                self.expand_for_effects(words);
+            }
         }
         String::new()
     }
@@ -203,13 +207,16 @@ impl Machine {
         tested + &self.either(outputs)
     }
 
-    fn while_loop(&mut self, arm: &Arm, input: &str) -> String {
-        let mode = Mode { polling: self.mode.detached, ..self.mode };
+    fn while_loop(&mut self, arm: &Arm, endless: bool, input: &str) -> String {
+        // One that never pauses is more likely a menu, which a function leaves.
+        let pauses = || arm.test.iter().chain(&arm.body).any(|it| is_command(it, "sleep"));
+        let polling = self.mode.polling || self.mode.detached || (endless && pauses());
+        let mode = Mode { polling, ..self.mode };
         let round = |machine: &mut Self| machine.branches(std::slice::from_ref(arm), input);
         let before = self.computed_names;
         let output = self.in_mode(mode, round);
         // One round may set the command that the next one runs.
-        if self.computed_names > before && self.may_repeat() {
+        if self.computed_names > before {
             self.in_mode(mode, round);
         }
         output
@@ -249,13 +256,16 @@ impl Machine {
             items.push(self.values.unknown());
         }
         let mut output = String::new();
-        for (index, item) in items.iter().enumerate() {
-            let last = index + 1 < items.len() && (index == MAX_UNROLLED || !self.may_repeat());
-            let value = if last { self.values.choice("", &items[index..]) } else { item.clone() };
+        let (first, rest) = items.split_at(items.len().min(MAX_UNROLLED));
+        for batch in first.chunks(1).chain(rest.chunks(MAX_VARIANTS)) {
+            let value = match batch {
+                [item] => item.clone(),
+                _ => self.values.choice("", batch),
+            };
             self.assign(variable, value);
             output += &self.block(body, input);
             output = self.bounded(output);
-            if last {
+            if self.is_spent() {
                 break;
             }
         }

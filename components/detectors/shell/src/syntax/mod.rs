@@ -43,7 +43,15 @@ pub enum Node {
         words: Vec<Word>,
         body: Block,
     },
-    While(Arm),
+    While {
+        arm: Arm,
+        /// Its test is fixed, and nothing written in it leaves it.
+        endless: bool,
+    },
+    Coprocess {
+        variable: Slot,
+        body: Box<Statement>,
+    },
     Group(Block),
     Subshell(Block),
     Function {
@@ -147,6 +155,8 @@ pub enum Operation {
     Element(Word),
     /// `${name[@]}`
     Elements,
+    /// `$*` and `${name[*]}`, which `IFS` joins.
+    Joined,
     Indirect,
     Lower,
     Upper,
@@ -185,7 +195,7 @@ impl Expansion {
         match self {
             Self::Parameter(Parameter::Arguments, _) => true,
             Self::Parameter(_, operation) => {
-                matches!(operation.as_deref(), Some(Operation::Elements))
+                matches!(operation.as_deref(), Some(Operation::Elements | Operation::Joined))
             }
             _ => false,
         }

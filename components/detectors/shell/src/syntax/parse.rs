@@ -30,12 +30,14 @@ pub enum Origin {
 
 /// Parses `text` as Bash, or failing that as Zsh.
 pub fn parse(text: &str, origin: Origin, symbols: &mut Symbols) -> Parsed {
-    Lowering { source: text, origin, symbols, error: None, braces: 0, reparses: 0 }.script()
+    Lowering { source: text, origin, symbols, error: None, braces: 0, exits: 0, reparses: 0 }
+        .script()
 }
 
 /// The commands in one line that may not be shell at all.
 pub fn parse_loosely(line: &str, origin: Origin, symbols: &mut Symbols) -> Block {
-    Lowering { source: line, origin, symbols, error: None, braces: 0, reparses: 0 }.line(line, 0)
+    Lowering { source: line, origin, symbols, error: None, braces: 0, exits: 0, reparses: 0 }
+        .line(line, 0)
 }
 
 /// Turns the parser's tree for one piece of text into ours.
@@ -44,6 +46,8 @@ pub(super) struct Lowering<'a> {
     pub symbols: &'a mut Symbols,
     /// How many `${...}` are open.
     pub braces: usize,
+    /// How many `break`, `return` and `exit` commands have been met.
+    pub exits: usize,
     origin: Origin,
     error: Option<Offset>,
     reparses: usize,
@@ -81,6 +85,7 @@ impl Lowering<'_> {
             symbols: self.symbols,
             error: None,
             braces: 0,
+            exits: 0,
             reparses: self.reparses + 1,
         }
     }

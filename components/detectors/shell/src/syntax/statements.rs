@@ -62,6 +62,7 @@ impl Lowering<'_> {
         };
         let mut words = self.words(first.iter().chain(rest));
         words.extend(assignments.iter().flat_map(|assignment| self.assignment(assignment).words));
+        self.exits += usize::from(!matches!(builtin, BuiltinCommand::Continue(_)));
         match builtin {
             BuiltinCommand::Return(_) | BuiltinCommand::Exit(_) => Node::Leave(words),
             _ => Node::Expand(words),
@@ -160,13 +161,19 @@ impl Lowering<'_> {
             Compound::ArithmeticFor(it) => {
                 let header = [&it.init_ast, &it.condition_ast, &it.step_ast];
                 let words = self.arithmetic(header.into_iter().flatten().collect());
-                Node::While(Arm {
-                    test: vec![self.expanding(words, it.span)],
-                    body: self.block(&it.body),
-                })
+                let test = vec![self.expanding(words, it.span)];
+                self.while_loop(test, it.condition_ast.is_none(), &it.body)
             }
-            Compound::While(it) => Node::While(self.arm(&it.condition, &it.body)),
-            Compound::Until(it) => Node::While(self.arm(&it.condition, &it.body)),
+            Compound::While(it) => {
+                let test = self.block(&it.condition);
+                let fixed = always_gives(&test, true);
+                self.while_loop(test, fixed, &it.body)
+            }
+            Compound::Until(it) => {
+                let test = self.block(&it.condition);
+                let fixed = always_gives(&test, false);
+                self.while_loop(test, fixed, &it.body)
+            }
             Compound::Subshell(body) => Node::Subshell(self.block(body)),
             Compound::BraceGroup(body) => Node::Group(self.block(body)),
             Compound::Arithmetic(it) => Node::Expand(self.arithmetic(it.expr_ast.iter().collect())),
@@ -174,7 +181,10 @@ impl Lowering<'_> {
                 Node::Group(it.command.iter().map(|s| self.statement(s)).collect())
             }
             Compound::Conditional(it) => Node::Expand(self.conditional(&it.expression)),
-            Compound::Coproc(it) => Node::Subshell(vec![self.statement(&it.body)]),
+            Compound::Coproc(it) => Node::Coprocess {
+                variable: self.symbols.slot(&it.name),
+                body: Box::new(self.statement(&it.body)),
+            },
             Compound::Always(it) => {
                 let mut block = self.block(&it.body);
                 block.extend(self.block(&it.always_body));
@@ -198,12 +208,18 @@ impl Lowering<'_> {
         Arm { test: self.block(test), body: self.block(body) }
     }
 
+    fn while_loop(&mut self, test: Block, fixed: bool, body: &ast::StmtSeq) -> Node {
+        let exits = self.exits;
+        let arm = Arm { test, body: self.block(body) };
+        Node::While { arm, endless: fixed && self.exits == exits }
+    }
+
     fn for_loop(&mut self, name: &str, words: Vec<Word>, body: &ast::StmtSeq) -> Node {
         Node::For { variable: self.symbols.slot(name), words, body: self.block(body) }
     }
 
     fn expanding(&self, mut words: Vec<Word>, span: ast::Span) -> Statement {
-        words.retain(|word| word.active);
+        words.retain(|word| word.active || word.literal().is_some_and(|it| !it.is_ascii()));
         let at = self.place(span.start.offset());
         Statement { node: Node::Expand(words), redirects: vec![], background: false, at }
     }
@@ -293,5 +309,15 @@ impl Lowering<'_> {
             word.parts.push(Part::Text("\n".to_owned()));
         }
         Redirect { descriptor: redirect.fd, kind, word }
+    }
+}
+
+/// Whether `test` has the same `outcome` every time.
+fn always_gives(test: &[Statement], outcome: bool) -> bool {
+    let Some(Node::Simple { words, .. }) = test.last().map(|it| &it.node) else { return false };
+    match words.first().and_then(Word::literal) {
+        Some("true" | ":" | "sleep") => outcome,
+        Some("[") => outcome && words.len() == 3 && words[1].literal().is_some(),
+        name => !outcome && name == Some("false"),
     }
 }

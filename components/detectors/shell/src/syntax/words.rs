@@ -54,7 +54,7 @@ impl Lowering<'_> {
                     word.text(text.as_str(self.source, part.span).to_owned());
                     continue;
                 }
-                Variable(name) => Expansion::Parameter(self.parameter(name), None),
+                Variable(name) => self.variable(name),
                 CommandSubstitution { body, .. } => {
                     Expansion::Command(self.substitution(body, part.span))
                 }
@@ -119,7 +119,7 @@ impl Lowering<'_> {
 
     fn expansion(&mut self, part: &ast::WordPartNode) -> Expansion {
         match &part.kind {
-            WordPart::Variable(name) => Expansion::Parameter(self.parameter(name), None),
+            WordPart::Variable(name) => self.variable(name),
             WordPart::CommandSubstitution { body, .. } => {
                 Expansion::Command(self.substitution(body, part.span))
             }
@@ -297,6 +297,9 @@ impl Lowering<'_> {
                 index.expand(Expansion::Parameter(parameter, Some(Box::new(operation))), true);
                 Expansion::Opaque(index)
             }
+            (None, None) if is_starred(reference) => {
+                Expansion::Parameter(parameter, Some(Box::new(Operation::Joined)))
+            }
             (None, None) if reference.subscript.is_some() => {
                 Expansion::Parameter(parameter, Some(Box::new(Operation::Elements)))
             }
@@ -305,6 +308,13 @@ impl Lowering<'_> {
                 operation.or(index.map(Operation::Element)).map(Box::new),
             ),
         }
+    }
+
+    fn variable(&mut self, name: &str) -> Expansion {
+        Expansion::Parameter(
+            self.parameter(name),
+            (name == "*").then(|| Box::new(Operation::Joined)),
+        )
     }
 
     fn parameter(&mut self, name: &str) -> Parameter {
@@ -358,6 +368,15 @@ fn has_active_operand(operation: &Operation) -> bool {
         Operation::Trim { pattern, .. } => pattern.active,
         Operation::Replace { pattern, with, .. } => pattern.active || with.active,
         Operation::Slice { offset, length } => offset.active || length.iter().any(|it| it.active),
-        Operation::Elements | Operation::Indirect | Operation::Lower | Operation::Upper => false,
+        Operation::Elements
+        | Operation::Joined
+        | Operation::Indirect
+        | Operation::Lower
+        | Operation::Upper => false,
     }
+}
+
+fn is_starred(reference: &ast::VarRef) -> bool {
+    let selector = reference.subscript.as_ref().and_then(|it| it.selector());
+    reference.name.as_str() == "*" || selector == Some(ast::SubscriptSelector::Star)
 }
