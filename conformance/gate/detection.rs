@@ -140,6 +140,9 @@ fn source_code_in_other_languages_raises_no_alarm() {
     for bulk in [c.repeat(80_000), json] {
         user.pipe(bulk, "scan -").exits(0);
     }
+    let module =
+        "export * from './a.js';\nexport { b };\n/**\n * Says c.\n */\nexport const c = b.c;\n";
+    user.pipe(tar_gz("pkg/index.js", module.as_bytes()), "scan -").exits(0).never_says("shell:");
     // Ruby looks like Python and is not. Only a name or a `#!` line would make that an alarm.
     let ruby = "def greet(name)\n  puts \"Hello\"\nend\n";
     user.pipe(ruby, "scan -").exits(10).says("python:unparsed");

@@ -6,7 +6,7 @@ pub mod pty;
 pub mod server;
 mod user;
 
-use std::{path::PathBuf, process::Command, thread, time::Duration};
+use std::{io::Write as _, path::PathBuf, process::Command, thread, time::Duration};
 
 pub use server::Server;
 pub use user::{LOOPBACK, Ran, User, is_root};
@@ -34,7 +34,8 @@ pub fn available(present: bool, what: &str) -> bool {
     assert!(present || std::env::var_os("CI").is_none(), "CI must provide {what}");
     if !present {
         // The test harness hides what `eprintln!` writes.
-        let _ = std::fs::write("/dev/stderr", format!("skipped: this test needs {what}\n"));
+        #[allow(clippy::disallowed_methods, reason = "a test's own words")]
+        writeln!(std::io::stderr(), "skipped: this test needs {what}").unwrap();
     }
     present
 }

@@ -164,8 +164,14 @@ pub fn is_command_line(line: &str) -> bool {
             || line.contains('`')
             || (line.contains(';') && line.contains('$'));
     }
+    // JavaScript exports and Lua's locals start with the same words.
+    let rest = line[first.len()..].trim_start();
+    let declares = matches!(first, "export" | "local")
+        && (is_assignment(rest.as_bytes())
+            || rest.starts_with(|c: char| c.is_ascii_uppercase() || c == '-'));
     let starts_like_shell = commands::is_known(path::file_name(first))
-        || matches!(first, ":" | ":(){" | "export" | "local" | "exit")
+        || matches!(first, ":" | ":(){" | "exit")
+        || declares
         || first.starts_with("./")
         || (first.trim_start_matches('"').starts_with('$')
             && first.len() > 1

@@ -146,7 +146,8 @@ impl Machine {
     /// that nothing sets, as in `cu${x}rl`.
     pub(super) fn unmask<'a>(&mut self, name: &'a str) -> &'a str {
         let program = path::file_name(name);
-        let masked = name.contains('/') && glob::has_wildcard(program) && program != "*";
+        let masked =
+            name.contains('/') && glob::has_wildcard(program) && program.contains(|c| c != '*');
         let padded = !value::is_constant(program.trim_matches(value::is_hole));
         if !masked && !padded {
             return program;

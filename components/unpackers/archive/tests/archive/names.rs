@@ -21,7 +21,7 @@ fn names_are_judged_alike_in_tar_and_zip() {
         ("absolute-path critical, reserved-name low", &["C:\\x", "c:x", "./C:/x"]),
         ("parent-path critical", &["../x", "a/../../x", "a\\..\\..\\x", "a/../x", ".."]),
         ("disguise high", &["bill.pdf.exe", "A.JPG   .scr", "a\u{202e}fdp.exe"]),
-        ("control-character medium", &["a\x1b[2J", "a\nb", "a\u{9b}b"]),
+        ("control-character medium", &["a\x1b[2J", "a\rb", "a\u{9b}b"]),
         ("reserved-name low", &["src/aux.c", "COM1", "a.", "ab:stream"]),
         ("", &["./a", "a..b", "..a", "a//b", "é", "Lib.Pdf.exe", "pdf.exe", "x/Icon\r", "com10"]),
     ];
