@@ -49,7 +49,16 @@ pub fn copy(machine: &mut Machine, call: &Call) -> String {
         } else {
             destination.to_owned()
         };
-        machine.write(&target, &content, Change::Replace);
+        // A service's log is made empty, in a folder of its own, to give it an owner and a mode.
+        let provisions_log = call.name == "install"
+            && source == "/dev/null"
+            && options.value("m o mode owner").is_some()
+            && target
+                .strip_prefix("/var/log/")
+                .and_then(|rest| rest.split_once('/'))
+                .is_some_and(|(folder, _)| !listed("audit journal . ..", folder));
+        let change = if provisions_log { Change::Append } else { Change::Replace };
+        machine.write(&target, &content, change);
         // The source may be a folder, and the destination too.
         let sources = machine.values.sources(&content);
         if !sources.is_empty() && !sources.contains(&Source::Socket) {

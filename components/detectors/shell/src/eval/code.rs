@@ -184,7 +184,12 @@ impl Machine {
         let is_note = !self.mode.detached
             && path.strip_prefix("/tmp/").is_some_and(|rest| rest.starts_with(value::is_hole))
             && self.known_content(path).is_none();
-        if (path::is_hiding_place(path) && !is_note) || left_running || disguised {
+        // Nor is a dotted folder a hiding place if it is named anew for each run, and waited for.
+        let is_scratch = !self.mode.detached
+            && !dotted
+            && (path.strip_prefix("/tmp/.").and_then(|rest| rest.split_once('/')))
+                .is_some_and(|(folder, _)| !value::is_constant(folder));
+        if (path::is_hiding_place(path) && !is_note && !is_scratch) || left_running || disguised {
             self.find(&rules::HIDDEN_PROCESS, &format!("It starts {path}."));
         } else if self.mode.planted
             && (temporary
