@@ -155,6 +155,19 @@ impl Set {
 }
 
 impl Location {
+    /// The components that its index claims for `media_type`. Nothing has been checked, so this
+    /// is only good for guessing what to read ahead.
+    pub fn likely_components(&self, media_type: &str) -> Vec<Digest> {
+        let index = self
+            .read(INDEX, MAX_INDEX)
+            .ok()
+            .and_then(|text| serde_json::from_slice::<Index>(&text).ok());
+        (index.into_iter().flat_map(|index| index.plugins))
+            .filter(|entry| entry.manifest.content_types.iter().any(|kind| kind == media_type))
+            .map(|entry| entry.sha256)
+            .collect()
+    }
+
     fn read(&self, name: &str, limit: u64) -> Result<Cow<'static, [u8]>, Error> {
         match self {
             Self::Embedded(files) => (files.iter().find(|file| file.0 == name))

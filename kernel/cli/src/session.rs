@@ -133,7 +133,7 @@ impl Prepared<'_> {
         let gate = Gate {
             home: &self.home,
             policy: &self.policy,
-            plugins: &Host::new(&self.config.plugins, self.home.dir()),
+            plugins: &Host::new(&self.config.plugins, self.home.dir()).warmed_up(),
             sandbox: &Mediated::new(),
             person: &terminal,
             settings: &self.config.gate,

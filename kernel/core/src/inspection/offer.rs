@@ -49,3 +49,11 @@ pub(super) fn offer(
         && ![also_as, named].contains(&Some(sniffed));
     Ok(Offer { types: types.into_iter().flatten().collect(), guess: is_guess.then_some(sniffed) })
 }
+
+/// For a payload whose parent says how it is run, only its own magic number or `#!` line adds a type.
+pub(super) fn offer_as(content: &Content, run_as: ContentType) -> io::Result<Offer> {
+    let head = content.read(0, HEAD)?;
+    let sniffed = Some(ContentType::sniff(&head))
+        .filter(|kind| !kind.is_text() || Shebang::of(&head).is_some());
+    Ok(Offer { types: sniffed.into_iter().chain([run_as]).collect(), guess: None })
+}

@@ -6,7 +6,7 @@ use super::{
     Inspection, Payload, Scope,
     ledger::Ledger,
     members::{Finished, Gatherer},
-    offer::{Offer, offer},
+    offer::{Offer, offer, offer_as},
     own,
 };
 use crate::{
@@ -97,8 +97,11 @@ impl<'a> Walk<'a> {
         also_as: Option<ContentType>,
         place: &Place,
     ) -> Result<(), Error> {
-        let Offer { types, guess } =
-            offer(content, name, also_as).cannot("read the stored artifact")?;
+        let offered = match also_as {
+            Some(run_as) if place.deep => offer_as(content, run_as),
+            _ => offer(content, name, also_as),
+        };
+        let Offer { types, guess } = offered.cannot("read the stored artifact")?;
         let mut covered = false;
         for plugin in self.plugins {
             let wants = |kind: &&ContentType| {

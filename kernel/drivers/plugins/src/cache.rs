@@ -4,6 +4,7 @@
 //! the user's alone. The checksum at a file's end is only against damage.
 
 use std::{
+    collections::HashMap,
     fs::File,
     hash::{DefaultHasher, Hash as _, Hasher as _},
     io,
@@ -18,13 +19,24 @@ pub struct Cache {
     folder: PrivateDir,
     /// Differs whenever compiled code would: by Wasmtime's version, settings and processor.
     engine: u64,
+    read_ahead: HashMap<Digest, Component>,
 }
 
 impl Cache {
     pub fn open(path: &Path, engine: &Engine) -> Result<Self, Error> {
         let mut hasher = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut hasher);
-        Ok(Self { folder: PrivateDir::open(path)?, engine: hasher.finish() })
+        Ok(Self {
+            folder: PrivateDir::open(path)?,
+            engine: hasher.finish(),
+            read_ahead: HashMap::new(),
+        })
+    }
+
+    /// Loads a component before it is asked for, if it is cached. Nothing of it runs.
+    pub fn read_ahead(&mut self, engine: &Engine, digest: Digest) {
+        let component = self.read(engine, &self.name(digest));
+        self.read_ahead.extend(component.map(|component| (digest, component)));
     }
 
     /// The component with this digest, from the cache if a sound copy is there.
@@ -34,8 +46,10 @@ impl Cache {
         digest: Digest,
         compile: impl FnOnce() -> Result<Component, Failure>,
     ) -> Result<Component, Failure> {
-        let name = format!("{}-{:016x}.cwasm", digest.hex(), self.engine);
-        if let Some(component) = self.read(engine, &name) {
+        let name = self.name(digest);
+        if let Some(component) =
+            self.read_ahead.get(&digest).cloned().or_else(|| self.read(engine, &name))
+        {
             return Ok(component);
         }
         // Of several first runs one compiles while the others wait. Without the lock all would
@@ -53,6 +67,10 @@ impl Cache {
             }
         }
         Ok(component)
+    }
+
+    fn name(&self, digest: Digest) -> String {
+        format!("{}-{:016x}.cwasm", digest.hex(), self.engine)
     }
 
     #[allow(unsafe_code, reason = "Wasmtime cannot check machine code that it is handed")]

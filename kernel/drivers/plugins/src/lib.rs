@@ -16,6 +16,7 @@ use std::{
     cell::{Cell, OnceCell},
     ops::ControlFlow,
     path::PathBuf,
+    thread::{self, JoinHandle},
 };
 
 use arbitraitor_core::{
@@ -55,6 +56,7 @@ pub struct Host<'a> {
     home: &'a PrivateDir,
     catalog: OnceCell<Result<Catalog, Error>>,
     runtime: OnceCell<Result<Runtime, Failure>>,
+    starting: Cell<Option<JoinHandle<Result<Runtime, Failure>>>>,
     pooled: OnceCell<Option<Runtime>>,
     calls: Cell<u32>,
 }
@@ -67,9 +69,18 @@ impl<'a> Host<'a> {
             home,
             catalog: OnceCell::new(),
             runtime: OnceCell::new(),
+            starting: Cell::new(None),
             pooled: OnceCell::new(),
             calls: Cell::new(0),
         }
+    }
+
+    /// Starts Wasmtime on another thread, so that it is ready by the time the artifact is stored.
+    pub fn warmed_up(self) -> Self {
+        let settings = self.settings.clone();
+        self.starting
+            .set(thread::Builder::new().spawn(move || Runtime::start_warm(&settings)).ok());
+        self
     }
 
     /// The admitted sets.
@@ -81,7 +92,11 @@ impl<'a> Host<'a> {
     fn prepare(&self, name: &str) -> Result<(&Runtime, Admitted<'_>), Failure> {
         let mut plugins = self.catalog().map_err(Failure::Refused)?.plugins();
         let plugin = plugins.find(|plugin| plugin.entry.manifest.name == name);
-        let runtime = self.runtime.get_or_init(|| Runtime::start(self.settings, false));
+        let runtime =
+            self.runtime.get_or_init(|| match self.starting.take().map(JoinHandle::join) {
+                Some(Ok(runtime)) => runtime,
+                _ => Runtime::start(self.settings, false),
+            });
         let runtime = runtime.as_ref().map_err(Failure::clone)?;
         Ok((runtime, plugin.expect("the kernel calls only what was admitted")))
     }

@@ -3,10 +3,11 @@
 use std::{cell::RefCell, collections::HashMap, fmt};
 
 use arbitraitor_core::{
-    Fault,
+    ContentType, Fault,
     plugins::{Failure, World},
     text::Untrusted,
 };
+use arbitraitor_registry::Location;
 use wasmtime::{
     Config, Enabled, Engine, PoolingAllocationConfig,
     component::{Component, HasSelf, Linker},
@@ -59,6 +60,18 @@ impl Runtime {
             engine,
             loaded: RefCell::default(),
         })
+    }
+
+    /// Starts, and reads ahead the built-in code for shell scripts, which most artifacts are.
+    pub fn start_warm(settings: &Settings) -> Result<Self, Failure> {
+        let mut runtime = Self::start(settings, false)?;
+        for set in settings.sets.iter().filter(|set| matches!(set.location, Location::Embedded(_)))
+        {
+            for digest in set.location.likely_components(ContentType::Shell.media_type()) {
+                runtime.cache.read_ahead(&runtime.engine, digest);
+            }
+        }
+        Ok(runtime)
     }
 
     pub fn load(&self, plugin: Admitted) -> Result<Loaded, Failure> {
