@@ -35,7 +35,7 @@ pub fn available(present: bool, what: &str) -> bool {
     if !present {
         // The test harness hides what `eprintln!` writes.
         #[allow(clippy::disallowed_methods, reason = "a test's own words")]
-        writeln!(std::io::stderr(), "skipped: this test needs {what}").unwrap();
+        let _ = writeln!(std::io::stderr(), "skipped: this test needs {what}");
     }
     present
 }
