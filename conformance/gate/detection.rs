@@ -145,7 +145,7 @@ fn source_code_in_other_languages_raises_no_alarm() {
     user.pipe(tar_gz("pkg/index.js", module.as_bytes()), "scan -").exits(0).never_says("shell:");
     // Ruby looks like Python and is not. Only a name or a `#!` line would make that an alarm.
     let ruby = "def greet(name)\n  puts \"Hello\"\nend\n";
-    user.pipe(ruby, "scan -").exits(10).says("python:unparsed");
+    user.pipe(ruby, "scan -").exits(10).says("python:unparsed").never_says("Not seen");
     user.write("greet.py", ruby);
     user.run("scan greet.py").exits(21);
 }

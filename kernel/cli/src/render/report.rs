@@ -213,7 +213,7 @@ fn effects(page: &mut Page, receipt: &Receipt, most: usize) {
     use ContentType::{JavaScript, PowerShell, Python, Shell};
     let was_read = matches!(receipt.content_type, Some(Shell | PowerShell | Python | JavaScript))
         && inspection.incomplete.is_empty()
-        && !inspection.findings.iter().any(|f| f.severity >= Severity::High);
+        && !inspection.findings.iter().any(|f| f.severity >= Severity::High || leaves_unread(f));
     let unseen: Vec<_> = [
         (EffectKind::Download, None, "downloads"),
         (EffectKind::Privilege, Some(Category::Privilege), "elevation"),
@@ -229,4 +229,9 @@ fn effects(page: &mut Page, receipt: &Receipt, most: usize) {
     if was_read && !unseen.is_empty() {
         page.row("Not seen", unseen.join(", "));
     }
+}
+
+/// Whether part of the artifact's own text was not understood, so that "not seen" would mislead.
+fn leaves_unread(found: &Finding) -> bool {
+    found.category == Category::BlindSpot && found.severity >= Severity::Medium
 }
