@@ -10,6 +10,8 @@ use serde::Serialize;
 use crate::{
     ContentType, Digest, Error, Fault,
     finding::{Effect, Finding, Indicator, Location},
+    inventory,
+    provenance::verifier,
     text::Untrusted,
 };
 
@@ -32,11 +34,29 @@ pub trait Plugins {
         archive: Archive<'_>,
         sink: &mut dyn FnMut(Unpacked) -> ControlFlow<()>,
     ) -> Result<(), Failure>;
+
+    /// Asks a verifier who signed `artifact`, whose digest is `digest`.
+    fn verify(
+        &self,
+        plugin: &str,
+        artifact: Content,
+        digest: Digest,
+        request: &verifier::Request,
+    ) -> Result<verifier::Answer, Failure>;
+
+    /// Has a document of this kind read, which is said to describe the artifact `subject`.
+    fn describe(
+        &self,
+        plugin: &str,
+        kind: inventory::Kind,
+        document: Content,
+        subject: Digest,
+    ) -> Result<inventory::Reading, Failure>;
 }
 
 words! {
     /// A kind of plugin.
-    World { Detector, Unpacker, Intelligence, Provenance, Wrapper }
+    World { Detector, Unpacker, Intelligence, Inventory, Provenance, Wrapper }
 }
 
 /// What the kernel knows of a plugin. A plan binds the digest of all of these.
@@ -66,7 +86,7 @@ impl World {
     /// Whether the gate acts on what such a plugin says, so that it needs explicit trust. The
     /// others can only add evidence.
     pub fn is_trusted(self) -> bool {
-        !matches!(self, Self::Detector | Self::Intelligence)
+        !matches!(self, Self::Detector | Self::Intelligence | Self::Inventory)
     }
 }
 

@@ -43,6 +43,21 @@ pub mod intelligence {
     });
 }
 
+pub mod inventory {
+    wit_bindgen::generate!({
+        path: "../../wit",
+        world: "inventory",
+        pub_export_macro: true,
+        export_macro_name: "export_inventory_world",
+        default_bindings_module: "arbitraitor_sdk::bindings::inventory",
+        additional_derives: [PartialEq],
+        with: {
+            "arbitraitor:plugin/host@0.1.0": crate::bindings::host,
+            "arbitraitor:plugin/types@0.1.0": crate::bindings::types,
+        },
+    });
+}
+
 pub mod provenance {
     wit_bindgen::generate!({
         path: "../../wit",

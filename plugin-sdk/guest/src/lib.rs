@@ -31,6 +31,7 @@ pub mod bindings;
 pub mod detector;
 mod finding;
 pub mod intelligence;
+pub mod inventory;
 pub mod provenance;
 pub mod unpacker;
 pub mod wrapper;

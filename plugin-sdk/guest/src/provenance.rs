@@ -51,6 +51,11 @@ impl Request {
         self.trust.iter().filter(move |piece| piece.name == name).map(|piece| &piece.bytes[..])
     }
 
+    /// The file that was asked for as `name`, if it has been given.
+    pub fn attachment(&self, name: &str) -> Option<&[u8]> {
+        self.attachments.iter().find(|piece| piece.name == name).map(|piece| &piece.bytes[..])
+    }
+
     /// The value of a setting that the manifest declares.
     pub fn setting(&self, name: &str) -> Option<&str> {
         crate::named(&self.settings, name)
@@ -70,10 +75,39 @@ impl Answer {
     }
 }
 
+impl Rejection {
+    /// Why a signature does not hold. `detail` is a clause without a full stop.
+    pub fn new(reason: Reason, detail: impl ToString) -> Self {
+        Self { reason, detail: detail.to_string() }
+    }
+}
+
+impl From<Result<Signer, Rejection>> for Answer {
+    fn from(checked: Result<Signer, Rejection>) -> Self {
+        checked.map_or_else(Outcome::Rejected, Outcome::Verified).into()
+    }
+}
+
 impl From<Outcome> for Answer {
     fn from(outcome: Outcome) -> Self {
         Self { outcome, remember: Vec::new() }
     }
+}
+
+/// A key or list as text, however an editor saved it: UTF-8 or UTF-16, with or without a byte
+/// order mark, with any line endings. Not for bytes that are signed as they are.
+pub fn text(bytes: &[u8]) -> Option<String> {
+    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let (pairs, odd) = rest.as_chunks();
+        let units: Vec<_> = pairs.iter().copied().map(unit).collect();
+        String::from_utf16(&units).ok().filter(|_| odd.is_empty())
+    };
+    let text = match bytes {
+        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes)?,
+        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes)?,
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok()?,
+    };
+    Some(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 #[doc(hidden)]

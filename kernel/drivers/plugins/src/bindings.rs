@@ -38,6 +38,19 @@ mod intelligence {
     });
 }
 
+mod inventory {
+    wasmtime::component::bindgen!({
+        path: "../../../wit",
+        world: "inventory",
+        imports: { default: trappable },
+        exports: { default: async },
+        with: {
+            "arbitraitor:plugin/host": crate::bindings::host,
+            "arbitraitor:plugin/types": crate::bindings::types,
+        },
+    });
+}
+
 mod provenance {
     wasmtime::component::bindgen!({
         path: "../../../wit",
@@ -72,6 +85,7 @@ pub use detector::{
 pub use intelligence::{
     Intelligence, IntelligencePre, arbitraitor::plugin::entries, exports::arbitraitor::plugin::feed,
 };
+pub use inventory::{Inventory, InventoryPre, exports::arbitraitor::plugin::describe};
 pub use provenance::{Provenance, ProvenancePre, exports::arbitraitor::plugin::verify};
 pub use unpacker::{
     Unpacker, UnpackerPre, arbitraitor::plugin::members, exports::arbitraitor::plugin::unpack,

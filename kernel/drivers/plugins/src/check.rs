@@ -5,9 +5,10 @@ use std::ops::ControlFlow;
 use arbitraitor_core::{
     ContentType, Digest,
     plugins::{Archive, Call, Content, Failure, Plugins as _, World},
+    provenance::verifier,
 };
 
-use crate::{Host, call::Chosen, intelligence, provenance, wrapper};
+use crate::{Host, call::Chosen, intelligence, wrapper};
 
 /// An unpacker earns time by writing, so one that never stops must be stopped.
 const MAX_EVENTS: u32 = 100;
@@ -41,8 +42,9 @@ impl Host<'_> {
                 let context = intelligence::Context { format: subject, ..Default::default() };
                 chosen.lookup(&[], &[], &context).map(drop)
             }
+            World::Inventory => chosen.describe(&subject, call.content, Digest::of([])).map(drop),
             World::Provenance => {
-                let request = provenance::Request { scheme: subject, ..Default::default() };
+                let request = verifier::Request { scheme: subject, ..Default::default() };
                 chosen.verify(call.content, Digest::of([]), &request).map(drop)
             }
             World::Wrapper => {

@@ -10,9 +10,10 @@ mod convert;
 mod detector;
 mod instance;
 pub mod intelligence;
+mod inventory;
 mod limits;
 mod parallel;
-pub mod provenance;
+mod provenance;
 mod runtime;
 mod subprocess;
 mod unpacker;
@@ -28,9 +29,11 @@ use std::{
 };
 
 use arbitraitor_core::{
-    Error,
+    Digest, Error,
     files::PrivateDir,
-    plugins::{Archive, Call, Evidence, Failure, Plugin, Plugins, Unpacked},
+    inventory::{Kind, Reading},
+    plugins::{Archive, Call, Content, Evidence, Failure, Plugin, Plugins, Unpacked, World},
+    provenance::verifier::{Answer, Request},
 };
 pub use catalog::{Admitted, Bar, Capability, Catalog, Choice, SetSource, Source, Switch};
 use detector::Detector;
@@ -216,5 +219,25 @@ impl Plugins for Host<'_> {
     ) -> Result<(), Failure> {
         let (runtime, plugin) = self.prepare(plugin)?;
         unpacker::unpack(runtime, self.settings, plugin, call, archive, sink)
+    }
+
+    fn verify(
+        &self,
+        plugin: &str,
+        artifact: Content,
+        digest: Digest,
+        request: &Request,
+    ) -> Result<Answer, Failure> {
+        self.choose(plugin, World::Provenance, &request.scheme)?.verify(artifact, digest, request)
+    }
+
+    fn describe(
+        &self,
+        plugin: &str,
+        kind: Kind,
+        document: Content,
+        subject: Digest,
+    ) -> Result<Reading, Failure> {
+        self.choose(plugin, World::Inventory, kind.into())?.describe(kind.into(), document, subject)
     }
 }

@@ -16,8 +16,8 @@ use wasmtime::{
 use crate::{
     Admitted, Settings,
     bindings::{
-        Detector, DetectorPre, Intelligence, IntelligencePre, Provenance, ProvenancePre, Unpacker,
-        UnpackerPre, Wrapper, WrapperPre,
+        Detector, DetectorPre, Intelligence, IntelligencePre, Inventory, InventoryPre, Provenance,
+        ProvenancePre, Unpacker, UnpackerPre, Wrapper, WrapperPre,
     },
     cache::Cache,
     instance::State,
@@ -43,6 +43,7 @@ pub enum Loaded {
     Detector(DetectorPre<State>),
     Unpacker(UnpackerPre<State>),
     Intelligence(IntelligencePre<State>),
+    Inventory(InventoryPre<State>),
     Provenance(ProvenancePre<State>),
     Wrapper(WrapperPre<State>),
 }
@@ -149,6 +150,10 @@ impl Runtime {
             World::Intelligence => {
                 Intelligence::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
                 Loaded::Intelligence(IntelligencePre::new(linker.instantiate_pre(component)?)?)
+            }
+            World::Inventory => {
+                Inventory::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
+                Loaded::Inventory(InventoryPre::new(linker.instantiate_pre(component)?)?)
             }
             World::Provenance => {
                 Provenance::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;

@@ -2,9 +2,9 @@
 
 use arbitraitor_core::{
     Digest,
-    plugins::{Content, Failure},
+    plugins::{Content, Failure, Plugins as _},
+    provenance::verifier::{Answer, Material, Outcome, Request},
 };
-use arbitraitor_plugins::provenance::{Answer, Material, Outcome, Request};
 use serde_json::json;
 
 use crate::{Bench, broken};

@@ -2,6 +2,7 @@
 
 mod detector;
 mod intelligence;
+mod inventory;
 mod provenance;
 mod unpacker;
 mod wrapper;
@@ -13,6 +14,7 @@ use arbitraitor_core::{
 };
 pub use detector::Detection;
 pub use intelligence::FeedReading;
+pub use inventory::Describing;
 pub use provenance::Verification;
 use serde_json::{Value, json};
 pub use unpacker::Unpacking;

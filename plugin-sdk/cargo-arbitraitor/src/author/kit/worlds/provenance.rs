@@ -3,8 +3,11 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use arbitraitor_core::{Digest, plugins::Content};
-use arbitraitor_plugins::provenance::{Material, Request};
+use arbitraitor_core::{
+    Digest,
+    plugins::{Content, Plugins as _},
+    provenance::verifier::{Material, Request},
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

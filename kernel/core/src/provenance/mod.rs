@@ -1,0 +1,3 @@
+//! Who vouches for an artifact.
+
+pub mod verifier;
