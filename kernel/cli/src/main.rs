@@ -7,7 +7,9 @@ mod commands;
 mod config;
 mod logging;
 mod render;
+mod requirements;
 mod session;
+mod sidecars;
 mod terminal;
 mod tool;
 

@@ -1,6 +1,7 @@
 //! Connects the kernel to its drivers. Every command that judges an artifact comes through here.
 
 use std::{
+    cell::OnceCell,
     fs::File,
     path::{Path, PathBuf},
     time::Instant,
@@ -9,12 +10,14 @@ use std::{
 use arbitraitor_core::{
     Error, Fault, Home,
     inspection::{Scope, own},
+    inventory::Kind,
     pipeline::{Concluded, Expectations, Gate, Person, Request, Source, Task},
     policy::{Layer, Policy},
+    provenance::Authority,
     receipt::Operation,
     settings::Document,
 };
-use arbitraitor_net::{Brokers, Download};
+use arbitraitor_net::{Brokers, Download, Header};
 use arbitraitor_plugins::Host;
 use arbitraitor_sandbox::System;
 
@@ -22,6 +25,8 @@ use crate::{
     args::{Global, Judging, Reporting, Retrieving},
     config::{Config, Project},
     render::{Explanations, screen},
+    requirements::{Lacks, requirements},
+    sidecars::Sidecars,
     terminal::Terminal,
 };
 
@@ -39,6 +44,8 @@ pub struct Prepared<'a> {
     pub home: Home,
     pub config: Config,
     pub policy: Policy,
+    /// The address that the user named, and their headers for it.
+    credentials: OnceCell<(url::Url, Vec<Header>)>,
 }
 
 impl Session {
@@ -81,6 +88,7 @@ impl Session {
             home: config.open_home(judging.policy.as_deref())?,
             config,
             policy,
+            credentials: OnceCell::new(),
         })
     }
 
@@ -110,6 +118,9 @@ impl Prepared<'_> {
                     "Write it as 'Name: value'.",
                 )
             })?;
+            if let Ok(url) = text.parse() {
+                self.credentials.get_or_init(|| (url, Vec::clone(&headers)));
+            }
             Source::Remote(Box::new(Download::new(text, headers, self.config.fetch.clone())?))
         } else if !flags.header.is_empty() {
             return Err(usage(
@@ -122,7 +133,15 @@ impl Prepared<'_> {
         } else {
             Source::File(text.into())
         };
+        let required =
+            requirements(&flags.verifying, &self.config.provenance, Authority::CommandLine);
+        let documents = [(Kind::Sbom, &flags.describing.sbom), (Kind::Vex, &flags.describing.vex)];
+        let documents = documents
+            .into_iter()
+            .flat_map(|(kind, places)| places.iter().map(move |place| (kind, place.clone())));
         let expect = Expectations {
+            requirements: required.map_err(lacking)?,
+            documents: documents.collect(),
             digest: flags.sha256,
             content_type: flags.expected_type,
             also_as: flags.content_type,
@@ -154,6 +173,14 @@ impl Prepared<'_> {
             plugins: host,
             sandbox: &System::new(),
             egress: &Brokers::new(self.config.fetch.clone(), self.config.egress.clone()),
+            sidecars: &Sidecars {
+                settings: match operation {
+                    Operation::Scan => None,
+                    Operation::Wrap => Some(self.config.fetch_as_typed()),
+                    _ => Some(self.config.fetch.clone()),
+                },
+                source: self.credentials.get(),
+            },
             person,
             settings: &self.config.gate,
         };
@@ -171,6 +198,8 @@ impl Prepared<'_> {
             },
             audit_override: self.judging.audit_override,
             receipt_copy: self.reporting.receipt.clone(),
+            statement: (self.reporting.export_intoto.clone())
+                .map(|path| (path, self.reporting.intoto_predicate.unwrap_or_default())),
         })
     }
 
@@ -195,6 +224,19 @@ pub fn is_address(text: &str) -> bool {
     text.trim_start().split_once(":/").is_some_and(|(scheme, _)| {
         !scheme.is_empty() && scheme.chars().all(|c| c.is_ascii_alphanumeric() || c == '+')
     })
+}
+
+/// The error for provenance flags that do not add up.
+pub fn lacking(Lacks(given, needs): Lacks) -> Error {
+    let flag = |key: &str| format!("--{}", key.replace('_', "-"));
+    let words = needs.split('`').enumerate();
+    let needs: String =
+        words.map(|(at, it)| if at % 2 == 1 { flag(it) } else { it.into() }).collect();
+    usage(
+        "bad_provenance",
+        format_args!("{} needs {needs}", flag(given)),
+        "Add that, or leave it out.",
+    )
 }
 
 pub fn usage(

@@ -21,7 +21,7 @@ use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use crate::render::{Explanations, Page, outcome, question, report, review, screen};
+use crate::render::{Explanations, Page, outcome, provenance, question, report, review, screen};
 
 /// A shorter download is over before a bar could be read.
 const BAR_AFTER: Duration = Duration::from_millis(500);
@@ -84,6 +84,7 @@ impl Person for Terminal<'_> {
         }
         if self.explanations.is_none() && report::is_uneventful(receipt) {
             report::heading(receipt).to_stderr();
+            provenance::rows(receipt, false).to_stderr();
         } else {
             self.whole_report(receipt).to_stderr();
             self.reported.set(screen::stderr_is_terminal());

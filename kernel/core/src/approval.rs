@@ -57,6 +57,8 @@ pub(crate) struct Approval {
     pub proposal: Proposal,
     pub source: Untrusted,
     pub origin: Origin,
+    #[serde(default)]
+    pub provenance: crate::provenance::Provenance,
 }
 
 /// An approval that a trusted key signed. It authorises nothing until it is redeemed.

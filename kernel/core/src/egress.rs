@@ -70,6 +70,9 @@ pub trait Exchange {
     /// Its address, redacted as [`crate::source::Remote::redacted_url`] is.
     fn redacted_url(&self) -> Untrusted;
 
+    /// Its whole address, which may hold a credential.
+    fn place(&self) -> String;
+
     /// Identifies all that would be sent: method, address, headers and body.
     fn fingerprint(&self) -> Digest;
 

@@ -47,7 +47,7 @@ pub struct Effect {
 pub struct Indicator {
     /// What `value` is.
     pub kind: IndicatorKind,
-    /// The address or digest.
+    /// The address, digest or package URL.
     pub value: Untrusted,
 }
 
@@ -88,5 +88,5 @@ words! {
 
 words! {
     /// What an indicator is.
-    IndicatorKind { Url, Domain, Address, Sha256 }
+    IndicatorKind { Url, Domain, Address, Sha256, Package }
 }

@@ -3,9 +3,10 @@
 use std::path::{Component, Path, PathBuf};
 
 use crate::{
-    Error,
+    Error, Fault,
     files::PrivateDir,
-    signing::{Key, Kind, PublicKey, Unverified, Verified},
+    release::{Destination, Replace},
+    signing::{self, Key, Kind, Predicate, PublicKey, Unverified, Verified},
     store::Store,
 };
 
@@ -52,6 +53,21 @@ impl Home {
     /// Reads a document that a trusted key signed.
     pub fn read_signed(&self, kind: Kind, path: &Path) -> Result<Verified, Error> {
         Unverified::read(kind, path)?.verify(&self.trusted)
+    }
+
+    /// The in-toto statement of a receipt. It must be the user's own, since their key signs again.
+    pub fn statement(&self, receipt: Unverified, predicate: Predicate) -> Result<String, Error> {
+        let verified = receipt.verify(&self.trusted)?;
+        if verified.signer() != self.key.public().id() {
+            let cause = "somebody else signed that receipt, and your key would vouch for it";
+            return Err(Error::Trust(Fault::new("not_yours", cause, "Ask them to export it.")));
+        }
+        signing::statement(&verified, predicate, &self.key)
+    }
+
+    /// Writes a statement to `path`, where it replaces nothing but another statement.
+    pub fn write_statement(&self, path: &Path, statement: &str) -> Result<(), Error> {
+        Destination::open(path, Replace::Statement, &self.private_paths())?.write(statement)
     }
 
     /// Whether `path` leads into the state, or to anything else that the gate believes.

@@ -106,6 +106,25 @@ impl Plugin {
     }
 }
 
+/// The one plugin of `world` that is on and answers for `subject`.
+pub(crate) fn handler(plugins: &dyn Plugins, world: World, subject: &str) -> Result<Plugin, Error> {
+    let mut fit = plugins.admitted()?;
+    fit.retain(|plugin| plugin.enabled && plugin.world == world && plugin.handles(subject));
+    let subject = Untrusted::from(subject);
+    let (cause, remedy) = match fit.as_slice() {
+        [_] => return Ok(fit.remove(0)),
+        [] => (
+            format!("no {world} plugin for `{subject}` is switched on"),
+            "Find one with `arbitraitor plugin list`, and enable it.",
+        ),
+        [one, other, ..] => (
+            format!("both `{}` and `{}` answer for `{subject}`", one.name, other.name),
+            "Switch one off with `arbitraitor plugin disable NAME`.",
+        ),
+    };
+    Err(Error::Plugin(Fault::new("no_handler", cause, remedy)))
+}
+
 /// One call's input.
 pub struct Call {
     /// The only bytes that the plugin can read.

@@ -16,9 +16,11 @@ use crate::{
     history::History,
     inspection::Inspection,
     installs::Undone,
+    inventory::Recorded,
     packages::Packages,
     plan::{Plan, Risk},
     policy::{Step, Verdict},
+    provenance::Provenance,
     signing::FORMAT_VERSION,
     source::Transport,
     text::Untrusted,
@@ -27,7 +29,7 @@ use crate::{
 
 words! {
     /// The command that was given.
-    Operation { Inspect, Scan, Graph, Diff, Fetch, Unpack, Run, Approve, Execute, Install, Upgrade, Undo, Wrap, Pm }
+    Operation { Inspect, Scan, Graph, Diff, Fetch, Unpack, Run, Approve, Execute, Install, Upgrade, Undo, Wrap, Pm, Pin }
 }
 
 words! {
@@ -80,6 +82,12 @@ pub struct Receipt {
     pub content_type: Option<ContentType>,
     /// Its length.
     pub size_bytes: Option<u64>,
+    /// Who vouches for it.
+    #[serde(default)]
+    pub provenance: Provenance,
+    /// The SBOM and VEX documents that came with it.
+    #[serde(default)]
+    pub documents: Vec<Recorded>,
     /// What the detectors found.
     #[serde(flatten)]
     pub inspection: Inspection,
@@ -173,7 +181,10 @@ pub struct Download {
     pub digest: Digest,
     /// Its body's length.
     pub size_bytes: u64,
-    /// The answer about that body.
+    /// Who vouches for that body.
+    #[serde(default)]
+    pub provenance: Provenance,
+    /// The answer about it.
     pub verdict: Verdict,
 }
 
@@ -263,6 +274,8 @@ impl Receipt {
             artifact_digest: None,
             content_type: None,
             size_bytes: None,
+            provenance: Provenance::default(),
+            documents: Vec::new(),
             inspection: Inspection::default(),
             history: None,
             detector_snapshot_digest: None,

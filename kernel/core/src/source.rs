@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Error, text::Untrusted};
+use crate::{Digest, Error, provenance::Place, text::Untrusted};
 
 /// An artifact on a server.
 pub trait Remote {
@@ -46,11 +46,30 @@ pub struct Transport {
     pub end_verified: bool,
 }
 
+impl Transport {
+    /// Each request's address: whole if it has just been made, and else as it was recorded.
+    pub(crate) fn addresses(&self) -> Vec<String> {
+        let address = |hop: &Hop| match &hop.place {
+            Some(Place::Url(url)) => url.clone(),
+            _ => hop.url.raw().split('?').next().unwrap_or_default().to_owned(),
+        };
+        self.hops.iter().map(address).collect()
+    }
+
+    /// Whether the last reply was a success, and so has what was asked for.
+    pub(crate) fn succeeded(&self) -> bool {
+        self.hops.last().and_then(|hop| hop.status).is_some_and(|status| status / 100 == 2)
+    }
+}
+
 /// One request.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Hop {
     /// The redacted address.
     pub url: Untrusted,
+    /// The whole address, for finding what lies beside it. It is never written down.
+    #[serde(skip)]
+    pub place: Option<Place>,
     /// Its host: lower case, ASCII, without a final dot.
     pub host: Untrusted,
     /// The reply's status, if one came.

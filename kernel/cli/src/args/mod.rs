@@ -4,15 +4,20 @@ pub mod packages;
 pub mod plugins;
 mod shared;
 pub mod shims;
+mod verifying;
 
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
-use arbitraitor_core::units::parse_duration;
-use clap::{Args, Parser, Subcommand};
+use arbitraitor_core::{signing::Predicate, units::parse_duration};
+use clap::{
+    Args, Parser, Subcommand,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
 use plugins::WithJson;
 pub use shared::{
     Format, Giving, Installing, Judging, Reporting, Retrieving, Running, SourceFlags,
 };
+pub use verifying::{Describing, TLOG_POLICIES, Verifying, inline_key};
 
 /// Retrieve once, inspect, approve, release exactly those bytes, and sign a receipt.
 #[derive(Parser)]
@@ -154,7 +159,7 @@ pub enum Command {
     Diff {
         /// The old version's address or path
         old: String,
-        /// The new one's; --sha256, --header and --receipt apply to it alone
+        /// The new one's; --sha256, --header, --receipt and provenance apply to it alone
         new: String,
         #[command(flatten)]
         flags: SourceFlags,
@@ -241,10 +246,21 @@ pub enum Command {
         #[command(flatten)]
         reporting: Reporting,
     },
+    /// Record an address's digest or signer in the project's .arbitraitor.toml
+    Pin {
+        /// The address [default with --update: every pinned one]
+        #[arg(required_unless_present = "update")]
+        url: Option<String>,
+        /// Show what behaves differently from the pinned bytes, then ask, and move the pin
+        #[arg(long)]
+        update: bool,
+        #[command(flatten)]
+        flags: SourceFlags,
+    },
     /// Withdraw approvals
     #[command(subcommand)]
     Approvals(Approvals),
-    /// List, show and verify receipts
+    /// List, show, verify and export receipts
     #[command(subcommand)]
     Receipt(Receipt),
     /// List, examine and collect stored artifacts
@@ -355,8 +371,23 @@ pub enum Receipt {
         #[arg(long, value_name = "PUBLIC")]
         key: Option<String>,
     },
+    /// Print a receipt as an in-toto statement, signed in a DSSE envelope
+    Export {
+        /// Its file or id
+        receipt: String,
+        /// What the statement says
+        #[arg(long, default_value_t, value_parser = predicate())]
+        predicate: Predicate,
+        /// Write it to this file
+        #[arg(short, long, value_name = "PATH")]
+        output: Option<PathBuf>,
+    },
     /// Print your public key
-    Key,
+    Key {
+        /// As PEM, for the tools that verify in-toto statements
+        #[arg(long)]
+        pem: bool,
+    },
 }
 
 #[derive(Subcommand)]
@@ -381,6 +412,11 @@ pub enum Store {
         #[arg(long)]
         json: bool,
     },
+}
+
+fn predicate() -> impl TypedValueParser<Value = Predicate> {
+    let names = <Predicate as strum::VariantNames>::VARIANTS;
+    PossibleValuesParser::new(names).try_map(|name| name.parse::<Predicate>())
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -2,8 +2,10 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use arbitraitor_core::{ContentType, Digest, units::parse_size};
+use arbitraitor_core::{ContentType, Digest, signing::Predicate, units::parse_size};
 use clap::{Args, ValueEnum};
+
+use super::{Describing, Verifying};
 
 #[derive(Args)]
 pub struct SourceFlags {
@@ -34,6 +36,10 @@ pub struct Retrieving {
     /// Run this type's detectors as well
     #[arg(long, value_name = "TYPE")]
     pub content_type: Option<ContentType>,
+    #[command(flatten)]
+    pub verifying: Verifying,
+    #[command(flatten)]
+    pub describing: Describing,
 }
 
 #[derive(Args, Clone, Default)]
@@ -62,6 +68,12 @@ pub struct Reporting {
     /// Also write the signed receipt here
     #[arg(long, value_name = "PATH")]
     pub receipt: Option<PathBuf>,
+    /// Also write it here as an in-toto statement, signed in a DSSE envelope
+    #[arg(long, value_name = "PATH")]
+    pub export_intoto: Option<PathBuf>,
+    /// What that statement says [default: verdict]
+    #[arg(long, value_name = "KIND", requires = "export_intoto", value_parser = super::predicate())]
+    pub intoto_predicate: Option<Predicate>,
     /// Show every finding with its explanation, and the rule that judged it
     #[arg(long)]
     pub explain: bool,

@@ -55,7 +55,19 @@ pub fn explain(session: &Session, subject: &str, json: bool) -> Result<u8, Error
 
 pub fn receipt(session: &Session, command: args::Receipt) -> Result<u8, Error> {
     match command {
-        args::Receipt::Key => done(Page::of_lines(&session.home()?.public_key().to_string())),
+        args::Receipt::Key { pem } => {
+            let key = session.home()?.public_key();
+            done(Page::of_lines(&if pem { key.pem() } else { key.to_string() }))
+        }
+        args::Receipt::Export { receipt, predicate, output } => {
+            let home = session.home()?;
+            let receipt = Unverified::read(Kind::Receipt, &locate_receipt(&home, &receipt)?)?;
+            let statement = home.statement(receipt, predicate)?;
+            match output.filter(|path| path != Path::new("-")) {
+                Some(path) => home.write_statement(&path, &statement).map(|()| 0),
+                None => done(Page::of_lines(&statement)),
+            }
+        }
         args::Receipt::List { json } => {
             let summaries = summaries(&session.home()?)?;
             if json { done_json(&summaries) } else { done(list(&summaries)) }

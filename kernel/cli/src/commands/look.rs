@@ -7,6 +7,7 @@ use arbitraitor_core::{
     history::Changes,
     pipeline::{Concluded, Task},
     policy::Verdict,
+    provenance::Authority,
     receipt::{Operation, Receipt},
 };
 use serde_json::json;
@@ -46,9 +47,14 @@ pub fn diff(session: &Session, old: &str, new: &str, flags: &SourceFlags) -> Res
     if !matches!(format, Format::Text | Format::Json) {
         return Err(usage("bad_format", "`diff` reports as text or JSON only", "Use --json."));
     }
-    let old_retrieving =
-        Retrieving { sha256: None, header: Vec::new(), ..flags.retrieving.clone() };
-    let old_reporting = Reporting { receipt: None, ..flags.reporting.clone() };
+    let old_retrieving = Retrieving {
+        sha256: None,
+        header: Vec::new(),
+        verifying: Default::default(),
+        describing: Default::default(),
+        ..flags.retrieving.clone()
+    };
+    let old_reporting = Reporting { receipt: None, export_intoto: None, ..flags.reporting.clone() };
     let prepared = session.prepare(Some(&old_retrieving), &flags.judging, &old_reporting)?;
     let old = judge(&prepared, Operation::Diff, old, &old_retrieving)?;
     if let Some(error) = old.errors.into_iter().next().or(old.receipt.inspection.refusal()) {
@@ -84,7 +90,7 @@ pub fn diff(session: &Session, old: &str, new: &str, flags: &SourceFlags) -> Res
     Ok(new.exit_code)
 }
 
-fn judge(
+pub fn judge(
     prepared: &Prepared,
     operation: Operation,
     source: &str,
@@ -101,6 +107,8 @@ fn next(prepared: &Prepared, receipt: &Receipt, source: &str, flags: &Retrieving
     // Standard input is gone, and a credential must not be printed: the stored bytes serve then.
     let repeatable = source != "-"
         && flags.header.is_empty()
+        // So they do for a signature that only this command line asked for.
+        && !receipt.provenance.attestations.iter().any(|it| it.required_by == Authority::CommandLine && !is_address(source))
         && (!is_address(source) || source == receipt.source.raw());
     let effects = &receipt.inspection.effects;
     let installs = effects.iter().any(|effect| {

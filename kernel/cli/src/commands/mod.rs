@@ -1,11 +1,13 @@
 //! What each command does. Each returns its exit code.
 
+mod aside;
 mod evidence;
 mod finish;
 mod install;
 mod list;
 mod look;
 mod packages;
+mod pin;
 mod plugins;
 mod release;
 mod shims;
@@ -104,6 +106,7 @@ pub fn run(mut session: Session, command: Command) -> Result<u8, Error> {
             let approval = approval.or(file).expect("clap requires one");
             release::execute(&session.prepare(None, &judging, &reporting)?, approval, network, log)
         }
+        Command::Pin { url, update, flags } => pin::pin(&session, url.as_deref(), update, &flags),
         Command::Approvals(Approvals::Revoke { id }) => {
             let id = approval::revoke(&session.home()?, &id)?;
             done(Page::of_lines(&format!("An approval with the id {id} is now revoked here.")))

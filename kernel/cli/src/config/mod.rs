@@ -3,18 +3,26 @@
 
 mod plugins;
 mod project;
+pub mod trust;
 mod user;
 
 use std::path::{Path, PathBuf};
 
 use arbitraitor_core::{
-    Error, Fault, Home, inspection::Scope, pipeline, policy::Layer, settings::Document,
+    Error, Fault, Home,
+    inspection::Scope,
+    pipeline,
+    policy::Layer,
+    provenance::{Authority, Given},
+    settings::Document,
     signing::PublicKey,
 };
 use arbitraitor_plugins::SetSource;
 use arbitraitor_registry::Location;
-pub use project::Project;
+pub use project::{NAMES as PROJECT_FILES, Project};
 use tracing::level_filters::LevelFilter;
+
+use crate::requirements::Defaults;
 
 /// No variable or flag moves it, so that nothing of the user's can take it away.
 const FLOOR: &str = "/etc/arbitraitor/config.toml";
@@ -32,6 +40,7 @@ pub struct Config {
     pub policy: Layer,
     /// The system's `[policy]`, which nothing loosens.
     pub floor: Layer,
+    pub provenance: Defaults,
     pub trusted_keys: Vec<PublicKey>,
     pub log_level: LevelFilter,
     /// Whether every run asks for the network, and for the current folder.
@@ -77,6 +86,8 @@ impl Config {
         if let Some(document) = Document::find(FLOOR.as_ref())? {
             let mut root = document.root()?;
             root.section("policy", |table| config.floor.read(table))?;
+            let entries = trust::read_trust(&mut root, &Defaults::default(), Authority::Floor)?;
+            config.gate.trust.0.extend(entries);
             root.finish()?;
         }
         config.store = variable("ARBITRAITOR_STORE_PATH").unwrap_or(config.store);
@@ -103,6 +114,8 @@ impl Config {
             .into_iter()
             .chain(files.into_iter().flatten())
             .chain(sets)
+            .chain(trust::key_files(&self.gate.trust.0))
+            .chain(self.provenance.trusted_root.iter().filter_map(Given::file))
             .chain(self.plugins.paths.iter().map(PathBuf::as_path));
         Home::open(
             &self.home,
@@ -132,6 +145,7 @@ impl Config {
             floor: Layer::default(),
             typed_http: true,
             typed_private: true,
+            provenance: Defaults::default(),
             trusted_keys: Vec::new(),
             log_level: LevelFilter::WARN,
             run_with_network: false,

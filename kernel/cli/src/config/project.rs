@@ -6,22 +6,29 @@ use std::{path::Path, time::Duration};
 use arbitraitor_core::{
     Digest, Error, Fault,
     policy::Layer,
+    provenance::{Authority, Entry},
     settings::{Document, Table, Value},
     text::Untrusted,
 };
 
 use arbitraitor_net::{HostPattern, Protocol};
 
-use super::Config;
+use super::{
+    Config,
+    trust::{self, Pin},
+};
 
-const NAMES: [&str; 2] = [".arbitraitor.toml", ".arbitraitor/config.toml"];
+pub const NAMES: [&str; 2] = [".arbitraitor.toml", ".arbitraitor/config.toml"];
 const REMEDY: &str =
     "A project's file can only tighten. Remove it there, or set it in your own configuration.";
 
 #[derive(Default)]
 pub struct Project {
     pub policy: Layer,
-    digest: Option<Digest>,
+    pub pins: Vec<Pin>,
+    /// Its file, if there is one.
+    pub document: Option<Document>,
+    trust: Vec<Entry>,
     pin: Option<Digest>,
     max_bytes: Option<u64>,
     max_redirects: Option<u32>,
@@ -45,12 +52,13 @@ impl Project {
         };
         for path in NAMES.map(Path::new).into_iter().filter(|_| config.load_project_config) {
             if let Some(document) = Document::find(path)?.filter(|_| !is_own(path)) {
-                if project.digest.replace(document.digest()).is_some() {
+                if project.document.is_some() {
                     let cause = format_args!("both {} and {} are here", NAMES[0], NAMES[1]);
                     return Err(Error::Usage(Fault::new("two_project_files", cause, "Keep one.")));
                 }
                 project.read(&document, config)?;
                 project.check_policy(path, config)?;
+                project.document = Some(document);
             }
         }
         Ok(project)
@@ -61,7 +69,9 @@ impl Project {
         fn lower<T: Ord + Copy>(value: &mut T, limit: Option<T>) {
             *value = limit.map_or(*value, |limit| limit.min(*value));
         }
-        config.gate.project_config = self.digest;
+        config.gate.project_config = self.document.as_ref().map(Document::digest);
+        let pins = self.pins.iter().flat_map(|pin| pin.entries(&config.provenance)).flatten();
+        config.gate.trust.0.extend(self.trust.iter().cloned().chain(pins));
         config.gate.project_pin = self.pin;
         lower(&mut config.gate.max_bytes, self.max_bytes);
         lower(&mut config.fetch.max_redirects, self.max_redirects);
@@ -89,6 +99,8 @@ impl Project {
             version.one_of(&["1"])?;
         }
         section(&mut root, "policy", |table| self.policy.read(table))?;
+        self.trust = trust::read_trust(&mut root, &user.provenance, Authority::Project)?;
+        self.pins = trust::read_pins(&mut root)?;
         section(&mut root, "integrity", |table| {
             table.set("expected_sha256", &mut self.pin, |value| value.parsed(str::parse).map(Some))
         })?;
@@ -140,7 +152,9 @@ impl Project {
     /// The kernel would ignore a looser policy, but its author should hear that it does nothing.
     fn check_policy(&self, path: &Path, user: &Config) -> Result<(), Error> {
         let rules = self.policy.passing_rules().map(|id| format!("the rule `{id}` passes things"));
-        match self.policy.loosenings(&user.policy).into_iter().chain(rules).next() {
+        let overrides = self.policy.has_overrides().then(|| "it has an override".to_owned());
+        match self.policy.loosenings(&user.policy).into_iter().chain(rules).chain(overrides).next()
+        {
             None => Ok(()),
             Some(how) => {
                 let cause =

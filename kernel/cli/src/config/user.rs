@@ -6,12 +6,13 @@ use arbitraitor_core::{
     Error, approval,
     execution::Level,
     policy::{Gate, Layer, Stance},
+    provenance::Authority,
     settings::{Document, Table, Value},
     units::parse_duration,
 };
 use arbitraitor_net::{EgressGrant, Grant};
 
-use super::Config;
+use super::{Config, trust};
 
 pub fn read(document: &Document, config: &mut Config) -> Result<(), Error> {
     let mut root = document.root()?;
@@ -29,6 +30,8 @@ pub fn read(document: &Document, config: &mut Config) -> Result<(), Error> {
     root.section("install", |table| install(table, config))?;
     root.section("wrappers", |table| wrappers(table, config))?;
     root.section("plugins", |table| super::plugins::read(table, &mut config.plugins))?;
+    root.section("provenance", |table| trust::read_defaults(table, &mut config.provenance))?;
+    config.gate.trust.0 = trust::read_trust(&mut root, &config.provenance, Authority::User)?;
     root.section("approval", |table| {
         table.set("trusted_keys", &mut config.trusted_keys, |keys| {
             keys.each(|key| key.parsed(str::parse))

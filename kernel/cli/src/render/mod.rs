@@ -7,6 +7,7 @@ pub mod outcome;
 pub mod packages;
 mod page;
 pub mod plugins;
+pub mod provenance;
 pub mod question;
 pub mod report;
 pub mod review;

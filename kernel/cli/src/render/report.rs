@@ -13,7 +13,7 @@ use strum::VariantArray as _;
 use super::{
     Explanations, Page, changes, count, outcome,
     page::{BAD, BOLD, CAUTION, DIM, GOOD},
-    rows,
+    provenance, rows,
 };
 
 /// With these, an ordinary report fits one screen. `--explain` lifts them.
@@ -24,6 +24,7 @@ const MAX_GROUPS: usize = 8;
 pub fn report(receipt: &Receipt, explanations: Option<&Explanations>) -> Page {
     let mut page = heading(receipt);
     page.blank();
+    page.append(provenance::rows(receipt, explanations.is_some()));
     for gap in &receipt.inspection.incomplete {
         page.row("Unchecked", &gap.cause);
         page.row("", &gap.remedy);
@@ -54,6 +55,7 @@ pub fn report(receipt: &Receipt, explanations: Option<&Explanations>) -> Page {
 /// Whether the heading says all that someone who asked for a release needs to hear.
 pub fn is_uneventful(receipt: &Receipt) -> bool {
     receipt.verdict == Some(Verdict::Pass)
+        && !receipt.policy_trace.iter().any(|step| step.rule.raw().starts_with("overrides."))
         && receipt.history.as_ref().is_none_or(|h| h.previous.is_none())
 }
 
@@ -65,7 +67,9 @@ pub fn heading(receipt: &Receipt) -> Page {
     facts.extend(receipt.size_bytes.map(units::size));
     facts.extend(receipt.artifact_digest.map(|digest| format!("sha256:{}…", digest.short())));
     let pinned = receipt.origin.as_ref().is_some_and(|origin| origin.expected_digest.is_some());
-    facts.extend(receipt.verdict.map(|_| if pinned { "pinned" } else { "not pinned" }.to_owned()));
+    facts.extend(
+        receipt.verdict.map(|_| provenance::standing(&receipt.provenance, pinned).to_owned()),
+    );
     facts.extend(receipt.history.as_ref().map(|history| match history.first_seen {
         _ if history.previous.is_some() => "changed since last seen".to_owned(),
         seen if seen == receipt.started_at => "first seen now".to_owned(),
@@ -184,8 +188,10 @@ fn grouped(page: &mut Page, receipt: &Receipt, wanted: fn(&&Finding) -> bool) {
     if let Some(rest) = groups.len().checked_sub(MAX_GROUPS).filter(|rest| *rest > 0) {
         page.row("", format_args!("and {} (--explain)", count(rest, "more kind")));
     }
-    if let Some(rule) =
-        receipt.deciding_rule.as_ref().filter(|rule| !rule.raw().starts_with("thresholds."))
+    if let Some(rule) = receipt
+        .deciding_rule
+        .as_ref()
+        .filter(|rule| !["thresholds.", "overrides."].iter().any(|it| rule.raw().starts_with(it)))
     {
         page.row("Rule", rule);
     }

@@ -99,6 +99,9 @@ fn describe(download: &Download) -> String {
     facts.extend(is_elsewhere.then(|| format!("from {host}")));
     facts.push(units::size(download.size_bytes));
     facts.extend((*status != 200).then(|| format!("status {status}")));
+    if download.provenance != Default::default() {
+        facts.push(super::provenance::standing(&download.provenance, false).into());
+    }
     facts.push(format!("inspected: {verdict}"));
     facts.extend((*verdict > Verdict::Warn).then(|| digest.to_string()));
     facts.join(", ")

@@ -3,6 +3,7 @@
 use crate::{
     ContentType,
     finding::{Category, Confidence, Finding, Severity},
+    provenance::Lapse,
     source::Transport,
 };
 
@@ -18,7 +19,9 @@ pub struct Kind {
 }
 
 /// All of them.
-pub const KINDS: [&Kind; 9] = [
+pub const KINDS: [&Kind; 11] = [
+    &SIGNATURE_GONE,
+    &SIGNER_CHANGED,
     &PACKAGE_SCRIPT,
     &REFUSED_CHANGE,
     &UNCOVERED,
@@ -39,6 +42,26 @@ pub(crate) const REFUSED_CHANGE: Kind = Kind {
         decide who is root, or a place that neither you nor the root helper may write; nor does \
         one make a setuid file. No policy lifts this. If you trust the script with all that you \
         have, use `arbitraitor run --unconfined`.",
+};
+
+const SIGNATURE_GONE: Kind = Kind {
+    id: "gate:signature-gone",
+    category: Category::Content,
+    severity: Severity::High,
+    title: "Has lost the signature that this address had",
+    explanation: "This address served signed bytes before, so the gate looked for that signer's \
+        signature again, and found none that holds. Whoever takes over a server cannot sign, and \
+        this is how that looks. Ask the publisher. If you approve a release, the signer is forgotten.",
+};
+
+const SIGNER_CHANGED: Kind = Kind {
+    id: "gate:signer-changed",
+    category: Category::Content,
+    severity: Severity::High,
+    title: "Is signed by somebody else than before",
+    explanation: "This address served bytes that another key or identity had signed. Publishers \
+        do change keys; confirm it with them, by another way than this server. If you give the new \
+        key and approve a release, it is the one expected from then on.",
 };
 
 const PACKAGE_SCRIPT: Kind = Kind {
@@ -148,6 +171,10 @@ pub(crate) fn refused_change(path: &str) -> Finding {
 
 pub(crate) fn package_script(package: &str, state: crate::packages::ScriptState) -> Finding {
     PACKAGE_SCRIPT.finding(format!("{package}: {state}"))
+}
+
+pub(crate) fn of_lapse(lapse: &Lapse) -> Finding {
+    if lapse.signer_changed { SIGNER_CHANGED } else { SIGNATURE_GONE }.finding(lapse.detail.raw())
 }
 
 pub(crate) fn web_page() -> Finding {

@@ -1,4 +1,4 @@
-//! Fourth state: there is an exact plan, and whoever had to allow it has.
+//! Fifth state: there is an exact plan, and whoever had to allow it has.
 
 use std::{io::IsTerminal as _, path::PathBuf, time::Duration};
 
@@ -99,10 +99,11 @@ impl Authorized {
         job.record()?;
         let stored = decided.inspected().stored();
         // A rehearsal may well be the end of it, so the change is news until the commit.
-        if let Some(address) =
-            stored.address().filter(|_| !matches!(proposal, Proposal::Rehearse(_)))
-        {
-            history::settle(&job.gate.home.store, address, stored.object().digest())?;
+        if !matches!(proposal, Proposal::Rehearse(_)) {
+            if let Some(address) = stored.address() {
+                history::settle(&job.gate.home.store, address, stored.object().digest())?;
+            }
+            decided.inspected().verified().settle(job)?;
         }
         job.gate.person.releasing(&job.receipt);
         Ok(Self { permit: Permit(()), decided, planned, log })
@@ -212,6 +213,7 @@ pub(super) fn issue(
         proposal,
         source: job.receipt.source.clone(),
         origin: stored.origin().clone(),
+        provenance: job.receipt.provenance.clone(),
     };
     destination.write(&signing::seal(Kind::Approval, &approval, &home.key))?;
     Ok(destination.path().to_owned())

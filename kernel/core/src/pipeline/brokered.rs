@@ -9,12 +9,13 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Authorized, Decided, Inspected, Job, Stored};
+use super::{Authorized, Decided, Grounds, Inspected, Job, Stored, Verified, redirects::Redirects};
 use crate::{
     Digest, Error, Fault, IoContext,
     egress::{Denied, DeniedKind, Event, Exchange, Head},
     execution::{Ending, Execution, Launch},
     policy::{Purpose, Verdict},
+    provenance::Provenance,
     receipt::{Download, Origin, Receipt},
     signing::FORMAT_VERSION,
     source::Sink as _,
@@ -46,6 +47,11 @@ pub(super) struct Reply {
     head: Head,
     pub digest: Digest,
     origin: Origin,
+    /// The addresses that led to it, if anything is required of them.
+    #[serde(default)]
+    via: Vec<String>,
+    #[serde(default)]
+    provenance: Provenance,
 }
 
 /// What a run did on the network.
@@ -60,6 +66,7 @@ pub(super) struct Traffic {
     pub abandoned: bool,
     received: u64,
     withheld: HashSet<Digest>,
+    redirects: Redirects,
     /// The replies that can be given again, by request.
     known: HashMap<Digest, Reply>,
 }
@@ -129,7 +136,8 @@ impl Job<'_> {
             let stored = Stored::from_store(&mut job, reply.digest, reply.origin.clone());
             Some((stored.ok()?, reply.head.clone()))
         });
-        let (stored, head) =
+        let earlier = again.as_ref().map(|_| traffic.known[&fingerprint].provenance.clone());
+        let (mut stored, mut head) =
             match again.map_or_else(|| Stored::brokered(&mut job, &mut *exchange), Ok) {
                 Ok(retrieved) => retrieved,
                 Err(Error::Retrieval(fault) | Error::Transport(fault)) => {
@@ -145,11 +153,24 @@ impl Job<'_> {
                 }
                 Err(error) => return Err(error),
             };
+        traffic.received += stored.object().size();
+        let via = traffic.redirects.to(&exchange.place());
+        let addresses = [&via[..], &[exchange.place()]].concat();
+        if self.gate.settings.trust.covers(&addresses) {
+            traffic.redirects.follow(&mut head, addresses);
+            // Nobody signs an error page or a redirect's text, and `curl | sh` would run it.
+            if head.status / 100 != 2 {
+                stored = stored.emptied(&mut job)?;
+            }
+        }
         let (digest, size) = (stored.object().digest(), stored.object().size());
-        let origin = stored.origin().clone();
-        let reply = Reply { fingerprint, method, url, head: head.clone(), digest, origin };
-        let decided = self.judge_download(job, stored)?;
-        traffic.received += size;
+        let (origin, provenance) = (stored.origin().clone(), earlier.unwrap_or_default());
+        let mut reply =
+            Reply { fingerprint, method, url, head: head.clone(), digest, origin, via, provenance };
+        let decided = self.judge_download(job, stored, &reply).inspect_err(|_| {
+            traffic.withheld.insert(fingerprint);
+        })?;
+        reply.provenance = decided.inspected().verified().provenance().cloned().unwrap_or_default();
         traffic.remember(&reply);
         traffic.recording.replies.push(reply);
 
@@ -167,9 +188,21 @@ impl Job<'_> {
         Ok(())
     }
 
-    fn judge_download(&mut self, mut job: Job, stored: Stored) -> Result<Decided, Error> {
+    fn judge_download(
+        &mut self,
+        mut job: Job,
+        stored: Stored,
+        reply: &Reply,
+    ) -> Result<Decided, Error> {
         let key = (stored.object().digest(), job.receipt.source.clone());
-        let inspected = Inspected::new(&mut job, stored, None)?;
+        let is_artifact = reply.head.status / 100 == 2 && reply.method.raw() != "HEAD";
+        let verified = if is_artifact || stored.object().size() > 0 {
+            let grounds = Grounds { via: reply.via.clone(), ..reply.provenance.clone().into() };
+            Verified::new(&mut job, stored, grounds).map_err(|error| reply.refusal(error))?
+        } else {
+            Verified::unsignable(stored)
+        };
+        let inspected = Inspected::new(&mut job, verified, None)?;
         let decided = Decided::new(&mut job, inspected, Purpose::Fetch)?;
         self.downloads.insert(key, job.receipt);
         Ok(decided)
@@ -184,7 +217,7 @@ impl Job<'_> {
             if !self.downloads.contains_key(&key) {
                 let mut job = self.for_part(reply.url.clone());
                 let stored = Stored::from_store(&mut job, reply.digest, reply.origin.clone())?;
-                self.judge_download(job, stored)?;
+                self.judge_download(job, stored, reply)?;
             }
             let judged = &self.downloads[&key];
             let download = reply.download(judged, redirects.remove(without_query(reply.url.raw())));
@@ -269,6 +302,13 @@ impl Reply {
         Some(format!("{start}{}", without_query(location)))
     }
 
+    /// Says which download a refusal is about.
+    fn refusal(&self, error: Error) -> Error {
+        let Error::Trust(fault) = error else { return error };
+        let cause = format!("its download {} was withheld: {}", self.url, fault.cause);
+        Error::Trust(Fault { cause, ..fault })
+    }
+
     fn download(&self, judged: &Receipt, redirected_from: Option<Untrusted>) -> Download {
         let hops = self.origin.transport.iter().flat_map(|transport| &transport.hops);
         Download {
@@ -279,6 +319,7 @@ impl Reply {
             status: self.head.status,
             digest: self.digest,
             size_bytes: judged.size_bytes.unwrap_or_default(),
+            provenance: judged.provenance.clone(),
             verdict: judged.verdict.unwrap_or(Verdict::Incomplete),
         }
     }

@@ -1,4 +1,4 @@
-//! Third state: policy has given a verdict.
+//! Fourth state: policy has given a verdict.
 
 use super::{Inspected, Job, Question, Stored, Topic};
 use crate::{
@@ -34,6 +34,8 @@ impl Decided {
             pinned: stored.origin().expected_digest.is_some(),
             shim: job.receipt.operation == Operation::Wrap,
             size: stored.object().size(),
+            attestations: inspected.verified().provenance().map(|it| it.attestations.clone()),
+            is_vouched_for: inspected.verified().is_vouched_for(),
         };
         let mut loosenings = job.gate.policy.loosenings(&inspection.findings, &context);
         // Nobody can be asked while a script has the terminal, so this is settled beforehand.

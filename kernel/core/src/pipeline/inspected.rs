@@ -1,6 +1,6 @@
-//! Second state: every detector that wants the artifact has been asked.
+//! Third state: every detector that wants the artifact has been asked.
 
-use super::{Gate, Job, Stored};
+use super::{Gate, Job, Stored, Verified};
 use crate::{
     ContentType, Digest, Error,
     finding::{Category, Severity},
@@ -10,14 +10,19 @@ use crate::{
 };
 
 pub(super) struct Inspected {
-    stored: Stored,
+    verified: Verified,
     inspection: Inspection,
     detectors: Digest,
     stray_page: bool,
 }
 
 impl Inspected {
-    pub fn new(job: &mut Job, stored: Stored, proposal: Option<&Proposal>) -> Result<Self, Error> {
+    pub fn new(
+        job: &mut Job,
+        verified: Verified,
+        proposal: Option<&Proposal>,
+    ) -> Result<Self, Error> {
+        let stored = verified.stored();
         let origin = stored.origin();
         let Gate { plugins: driver, home, .. } = *job.gate;
         let plugins = inspection::select(driver, &job.scope)?;
@@ -36,6 +41,8 @@ impl Inspected {
         let detectors = Digest::of(serde_json::to_vec(&plugins).expect("keys are strings"));
         let transport = origin.transport.iter().filter(|_| stored.changes().is_none());
         inspection.findings.extend(transport.flat_map(own::of_transport));
+        inspection.findings.extend(verified.findings());
+        inspection.indicators.extend_from_slice(verified.indicators());
 
         // A piece is cut short by nature, and its whole speaks for what cannot be read in it.
         for finding in inspection.findings.iter_mut().filter(|_| stored.is_piece()) {
@@ -49,6 +56,9 @@ impl Inspected {
             || job.receipt.wrapped.is_some()
             || origin.expected_type.is_some()
             || origin.expected_digest.is_some()
+            || verified
+                .provenance()
+                .is_some_and(|it| it.pinned_by_project || !it.attestations.is_empty())
             || names_a_page(job.receipt.source.raw())
             || matches!(proposal, Some(Proposal::File { path, .. }) if names_a_page(path));
         let stray_page = stored.content_type() == ContentType::Html && !page_wanted;
@@ -72,7 +82,7 @@ impl Inspected {
             )?;
             job.receipt.history = Some(history);
         }
-        Ok(Self { stored, inspection, detectors, stray_page })
+        Ok(Self { verified, inspection, detectors, stray_page })
     }
 
     /// Adds what a wrapper or the gate noticed.
@@ -82,7 +92,11 @@ impl Inspected {
     }
 
     pub fn stored(&self) -> &Stored {
-        &self.stored
+        self.verified.stored()
+    }
+
+    pub fn verified(&self) -> &Verified {
+        &self.verified
     }
 
     pub fn inspection(&self) -> &Inspection {

@@ -1,7 +1,7 @@
 //! The one way through.
 //!
 //! ```text
-//! source -> Stored -> Inspected -> Decided -> Authorized -> released -> signed receipt
+//! source -> Stored -> Verified -> Inspected -> Decided -> Authorized -> released -> signed receipt
 //! ```
 //!
 //! Each state has its own module and private fields, so it can only be made by consuming the
@@ -21,11 +21,13 @@ mod packages;
 mod pending;
 mod person;
 mod planned;
+mod redirects;
 mod rehearsed;
 mod released;
 mod request;
 mod running;
 mod stored;
+mod verified;
 mod wrapped;
 
 use std::{collections::HashMap, path::PathBuf, rc::Rc, time::Duration};
@@ -40,6 +42,7 @@ pub use person::{Person, Question, Topic};
 use planned::{Planned, Target};
 pub use request::{Expectations, Output, Request, Source, Task};
 use stored::Stored;
+use verified::{Grounds, Verified};
 
 use crate::{
     Digest, Error, Home,
@@ -50,9 +53,10 @@ use crate::{
     plan::{NetworkGrant, Proposal, RunSettings, Term},
     plugins::Plugins,
     policy::{Policy, Purpose},
+    provenance::{Sidecars, Trust},
     receipt::{Outcome, Receipt, Status},
     release::{Destination, Replace},
-    signing::{self, Kind},
+    signing::{self, Kind, Predicate},
     text::Untrusted,
 };
 
@@ -68,6 +72,8 @@ pub struct Gate<'a> {
     pub sandbox: &'a dyn Sandbox,
     /// Brokers their downloads.
     pub egress: &'a dyn Egress,
+    /// Retrieves signatures, and whatever else goes with an artifact.
+    pub sidecars: &'a dyn Sidecars,
     /// Whoever is watching, if anyone.
     pub person: &'a dyn Person,
     /// Limits and lists from the configuration.
@@ -91,6 +97,8 @@ pub struct Settings {
     pub project_config: Option<Digest>,
     /// The digest that the project requires. Unlike the user's pin, it earns no trust.
     pub project_pin: Option<Digest>,
+    /// The signers and digests that addresses must have.
+    pub trust: Trust,
     /// Whether the user has allowed the gate to run as root.
     pub allow_root: bool,
 }
@@ -105,6 +113,7 @@ impl Default for Settings {
             revoked: Vec::new(),
             project_config: None,
             project_pin: None,
+            trust: Trust::default(),
             allow_root: false,
         }
     }
@@ -137,6 +146,7 @@ impl Gate<'_> {
             gate: self,
             receipt,
             copy: copy.transpose()?,
+            statement: None,
             scope: request.scope,
             audit_override: request.audit_override,
             issued: None,
@@ -145,6 +155,9 @@ impl Gate<'_> {
             downloads: HashMap::new(),
             clean: Rc::default(),
         };
+        if let Some((path, predicate)) = request.statement {
+            job.statement = Some((job.open_output(&path, Replace::Statement)?, predicate));
+        }
         let result = job.perform(request.task);
         Ok(job.conclude(result))
     }
@@ -155,6 +168,7 @@ struct Job<'a> {
     gate: &'a Gate<'a>,
     receipt: Receipt,
     copy: Option<Destination>,
+    statement: Option<(Destination, Predicate)>,
     scope: Scope,
     audit_override: bool,
     issued: Option<PathBuf>,
@@ -172,8 +186,8 @@ impl<'a> Job<'a> {
         let Gate { home, settings, .. } = *self.gate;
         match task {
             Task::Look { source, expect } => {
-                let stored = Stored::retrieve(self, source, expect)?;
-                return Ok(self.decide(stored, Purpose::Inspect, None)?.exit_code());
+                let verified = self.retrieve(source, expect)?;
+                return Ok(self.decide(verified, Purpose::Inspect, None)?.exit_code());
             }
             Task::Release {
                 source,
@@ -187,8 +201,8 @@ impl<'a> Job<'a> {
                 // What is bound to fail should do so before a long download.
                 Target::open(self, &proposal)?;
                 let presented = approval.map(|path| Presented::read(home, &path)).transpose()?;
-                let stored = Stored::retrieve(self, source, expect)?;
-                let decided = self.decide(stored, proposal.purpose(), Some(&proposal))?;
+                let verified = self.retrieve(source, expect)?;
+                let decided = self.decide(verified, proposal.purpose(), Some(&proposal))?;
                 if let Proposal::Rehearse(install) = &mut proposal {
                     let approved =
                         presented.iter().flat_map(|it| &it.approval().plan.approved_downloads);
@@ -199,9 +213,11 @@ impl<'a> Job<'a> {
                 return self.carry_out(decided, proposal, consent, dry_run, &output);
             }
             Task::Approve { receipt, proposal, standing, path } => {
-                let earlier = home.read_signed(Kind::Receipt, &receipt)?.payload()?;
+                let earlier: Receipt = home.read_signed(Kind::Receipt, &receipt)?.payload()?;
+                let grounds = earlier.provenance.clone().into();
                 let stored = Stored::from_receipt(self, earlier)?;
-                let decided = self.decide(stored, proposal.purpose(), Some(&proposal))?;
+                let verified = Verified::new(self, stored, grounds)?;
+                let decided = self.decide(verified, proposal.purpose(), Some(&proposal))?;
                 let decided = decided.with_rehearsal(self, &proposal)?;
                 self.issued = Some(authorized::issue(self, decided, proposal, standing, path)?);
             }
@@ -214,7 +230,9 @@ impl<'a> Job<'a> {
                 }
                 let proposal = presented.approval().proposal.clone();
                 let stored = Stored::from_approval(self, &presented)?;
-                let decided = self.decide(stored, proposal.purpose(), Some(&proposal))?;
+                let grounds = presented.approval().provenance.clone().into();
+                let verified = Verified::new(self, stored, grounds)?;
+                let decided = self.decide(verified, proposal.purpose(), Some(&proposal))?;
                 return self.carry_out(decided, proposal, presented.into(), false, &output);
             }
             Task::Wrap { call, step } => wrapped::perform(self, *call, step)?,
@@ -225,13 +243,19 @@ impl<'a> Job<'a> {
         Ok(0)
     }
 
+    fn retrieve(&mut self, source: Source, expect: Expectations) -> Result<Verified, Error> {
+        let stored = Stored::retrieve(self, source, &expect)?;
+        let Expectations { requirements, documents, .. } = expect;
+        Verified::new(self, stored, Grounds { requirements, documents, ..Grounds::default() })
+    }
+
     fn decide(
         &mut self,
-        stored: Stored,
+        verified: Verified,
         purpose: Purpose,
         proposal: Option<&Proposal>,
     ) -> Result<Decided, Error> {
-        let inspected = Inspected::new(self, stored, proposal)?;
+        let inspected = Inspected::new(self, verified, proposal)?;
         Decided::new(self, inspected, purpose)
     }
 
@@ -275,6 +299,7 @@ impl<'a> Job<'a> {
             gate: self.gate,
             receipt: Receipt { source, audit_override: audit_override.clone(), ..receipt },
             copy: None,
+            statement: None,
             scope: Scope { deadline: None, whole_graph: false, ..self.scope.clone() },
             audit_override: false,
             issued: None,
@@ -294,8 +319,9 @@ impl<'a> Job<'a> {
     }
 
     fn refuse_receipt_path(&self, destination: &Destination) -> Result<(), Error> {
-        if self.copy.as_ref().is_some_and(|copy| copy.path() == destination.path()) {
-            let cause = "--output and --receipt name the same file";
+        let mut records = self.copy.iter().chain(self.statement.iter().map(|(file, _)| file));
+        if records.any(|record| record.path() == destination.path()) {
+            let cause = "two of --output, --receipt and --export-intoto name the same file";
             return Err(Error::Usage(crate::Fault::new("same_file", cause, "Name two files.")));
         }
         Ok(())
@@ -310,7 +336,14 @@ impl<'a> Job<'a> {
         let is_transfer = self.receipt.wrapped.as_ref().is_some_and(|call| call.request.is_some());
         let durable = self.receipt.authorization.is_some() && !is_transfer;
         store.put_receipt(self.receipt.id.raw(), &signed, durable)?;
-        self.copy.as_mut().map_or(Ok(()), |copy| copy.write(&signed))
+        self.copy.as_mut().map_or(Ok(()), |copy| copy.write(&signed))?;
+        match &mut self.statement {
+            Some((file, predicate)) if self.receipt.artifact_digest.is_some() => {
+                let receipt = signing::Unverified::parse(Kind::Receipt, signed.as_bytes())?;
+                file.write(&self.gate.home.statement(receipt, *predicate)?)
+            }
+            _ => Ok(()),
+        }
     }
 
     fn conclude(mut self, result: Result<u8, Error>) -> Concluded {
@@ -323,6 +356,9 @@ impl<'a> Job<'a> {
             cause: fault.map(|fault| fault.cause.as_str().into()),
         };
         let mut errors = Vec::from_iter(result.err());
+        if self.statement.is_some() && self.receipt.artifact_digest.is_none() {
+            self.gate.person.note("no in-toto statement was written, since no artifact arrived");
+        }
         if let Err(error) = self.record() {
             exit_code = errors.first().unwrap_or(&error).exit_code();
             errors.push(error);

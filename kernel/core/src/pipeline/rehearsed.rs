@@ -1,7 +1,7 @@
 //! An install goes round twice: the script is rehearsed, and what it wrote is judged in turn.
 
 use super::{
-    Authorized, Decided, Inspected, Job, Output, Stored,
+    Authorized, Decided, Inspected, Job, Output, Stored, Verified,
     brokered::{Recording, Traffic},
     running,
 };
@@ -15,6 +15,7 @@ use crate::{
     installs::{Earlier, Installs, Record, View, origin_of},
     plan::{Install, PreparedRun, Proposal, assurance},
     policy::{Purpose, Verdict},
+    provenance::{Attestation, Provenance},
     receipt::{Release, SourceKind},
     store::Object,
 };
@@ -163,7 +164,16 @@ impl Job<'_> {
         let mut job = self.for_part(CHANGE_SET.into());
         let stored = Stored::change_set(&mut job, digest, origin)?;
         let review = self.review(install, &stored, self.scope.whole_graph)?;
-        let inspected = Inspected::new(&mut job, stored, None)?;
+        // The script's signer speaks for what it wrote only if they signed all that went into it.
+        let provenance = Provenance { lapse: None, ..self.receipt.provenance.clone() };
+        let signed_all = |signed: &Attestation| {
+            self.receipt.downloads.iter().filter(|it| it.size_bytes > 0).all(|download| {
+                download.provenance.attestations.iter().any(|it| it.signer == signed.signer)
+            })
+        };
+        let is_vouched_for = provenance.attestations.iter().all(signed_all);
+        let verified = Verified::derived(stored, Some(provenance), is_vouched_for);
+        let inspected = Inspected::new(&mut job, verified, None)?;
         let decided = Decided::new(&mut job, inspected, Purpose::Install)?;
         self.receipt.absorb(&job.receipt);
         // No rule is asked about these, so none can lift them.

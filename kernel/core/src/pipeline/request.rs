@@ -5,8 +5,11 @@ use std::{fs::File, path::PathBuf, time::Duration};
 use crate::{
     ContentType, Digest,
     inspection::Scope,
+    inventory,
     plan::Proposal,
+    provenance::{Place, Requirement},
     receipt::Operation,
+    signing::Predicate,
     source::Remote,
     wrapping::{Step, Wrapped},
 };
@@ -23,6 +26,8 @@ pub struct Request<'a> {
     pub audit_override: bool,
     /// Where to put a copy of the receipt.
     pub receipt_copy: Option<PathBuf>,
+    /// Where to put an in-toto statement of it, and which.
+    pub statement: Option<(PathBuf, Predicate)>,
 }
 
 /// What to do.
@@ -113,6 +118,10 @@ pub struct Expectations {
     pub content_type: Option<ContentType>,
     /// A type whose detectors run as well.
     pub also_as: Option<ContentType>,
+    /// The signatures and checksum lists that must vouch for it.
+    pub requirements: Vec<Requirement>,
+    /// The documents that describe it.
+    pub documents: Vec<(inventory::Kind, Place)>,
 }
 
 /// Where a release's product goes.

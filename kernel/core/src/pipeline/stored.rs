@@ -18,6 +18,8 @@ use crate::{
     changes::ChangeSet,
     content_type::HEAD,
     egress::{Exchange, Head},
+    files::PrivateDir,
+    provenance::{Place, first_use::Memory},
     receipt::{Origin, Receipt, SourceKind},
     release::marks,
     source::{Sink, Transport},
@@ -32,6 +34,10 @@ pub(super) struct Stored {
     origin: Origin,
     /// The fingerprint of the address that it has just come from.
     address: Option<Digest>,
+    /// The file that it has just come from.
+    file: Option<Place>,
+    /// Whether the user named it, as against a run or a wrapped tool.
+    is_named: bool,
     /// Its manifest, if it is a change set.
     changes: Option<ChangeSet>,
     is_piece: bool,
@@ -39,7 +45,7 @@ pub(super) struct Stored {
 
 impl Stored {
     /// Reads the source, once.
-    pub fn retrieve(job: &mut Job, source: Source, expect: Expectations) -> Result<Self, Error> {
+    pub fn retrieve(job: &mut Job, source: Source, expect: &Expectations) -> Result<Self, Error> {
         let (kind, name) = match &source {
             Source::Remote(remote) => (SourceKind::Url, remote.redacted_url()),
             Source::File(path) => {
@@ -55,7 +61,7 @@ impl Stored {
             ..Origin::of(kind)
         });
         let mut intake = job.gate.home.store.intake(job.gate.settings.max_bytes)?;
-        let mut address = None;
+        let (mut address, mut file) = (None, None);
         match source {
             Source::Remote(remote) => {
                 address = Some(remote.fingerprint());
@@ -64,6 +70,8 @@ impl Stored {
                 remote.retrieve(&mut sink, origin.transport.insert(Transport::default()))?;
             }
             Source::File(path) => {
+                let absolute = std::path::absolute(&path).unwrap_or(path.clone());
+                file = Some(Place::File(absolute.to_string_lossy().into_owned()));
                 // Opening a pipe waits for its writer, where no deadline could end the wait.
                 let flags =
                     if job.scope.deadline.is_some() { OFlags::NONBLOCK } else { OFlags::empty() };
@@ -86,7 +94,7 @@ impl Stored {
             )));
         }
         let origin = origin.clone();
-        Ok(Self { address, ..Self::new(job, intake.commit()?, origin)? })
+        Ok(Self { address, file, ..Self::new(job, intake.commit()?, origin)? })
     }
 
     /// The bytes that an earlier operation judged.
@@ -125,6 +133,11 @@ impl Stored {
         Ok((Self::new(job, intake.commit()?, origin)?, head))
     }
 
+    /// The same reply without its body.
+    pub fn emptied(self, job: &mut Job) -> Result<Self, Error> {
+        Self::new(job, job.gate.home.store.intake(0)?.commit()?, self.origin)
+    }
+
     /// Something that a wrapped call retrieved, and that has no place in the store.
     pub fn spooled(
         job: &mut Job,
@@ -158,6 +171,8 @@ impl Stored {
             content_type,
             origin: script,
             address: None,
+            file: None,
+            is_named: false,
             changes,
             is_piece: false,
         })
@@ -192,6 +207,25 @@ impl Stored {
         &self.origin
     }
 
+    pub fn is_named(&self) -> bool {
+        self.is_named
+    }
+
+    /// The file or the address that was named.
+    pub fn place(&self) -> Option<Place> {
+        self.file.clone().or_else(|| self.addresses().into_iter().next().map(Place::Url))
+    }
+
+    /// Each address on the way to it.
+    pub fn addresses(&self) -> Vec<String> {
+        self.origin.transport.as_ref().map(Transport::addresses).unwrap_or_default()
+    }
+
+    /// What is known of the signers of the address that the user named.
+    pub fn memory<'a>(&self, home: &'a PrivateDir) -> Option<Memory<'a>> {
+        Memory::of(home, self.addresses().first().filter(|_| self.is_named)?)
+    }
+
     fn new(job: &mut Job, object: Object, origin: Origin) -> Result<Self, Error> {
         check_size(object.size(), job.gate.settings.max_bytes)?;
         let head = object.content().read(0, HEAD).cannot("read the stored artifact")?;
@@ -207,6 +241,8 @@ impl Stored {
             content_type,
             origin,
             address: None,
+            file: None,
+            is_named: !job.is_part && job.receipt.wrapped.is_none(),
             changes: None,
             is_piece: false,
         };

@@ -4,12 +4,13 @@
 
 use std::{fs::File, ops::ControlFlow};
 
-use super::{Decided, Job, Stored, authorized::permit_transfer};
+use super::{Decided, Grounds, Job, Stored, Verified, authorized::permit_transfer};
 use crate::{
     ContentType, Digest, Error, Fault, IoContext,
     approval::{Authorization, Method},
     plugins::{Archive, Call, Failure, Unpacked, World},
     policy::{Gate, Purpose, Stance, Verdict},
+    provenance::Provenance,
     receipt::{Assurance, Origin, Release, SourceKind},
     release::marks,
     source::{Sink as _, Transport},
@@ -69,22 +70,28 @@ fn relay(job: &mut Job, transfer: &mut dyn Transfer) -> Result<(), Error> {
     let transport = origin.transport.insert(Transport::default());
     let mut reply = transfer.retrieve(&mut spool, transport)?;
     let mut transport = transport.clone();
-    if reply.outlet.is_none() {
+    let is_get =
+        job.receipt.wrapped.iter().flat_map(|it| &it.request).all(|it| it.method.raw() != "HEAD");
+    let is_artifact = is_get && reply.outlet.is_some() && transport.succeeded();
+    // Nobody signs an error page, and `curl | sh` would run it.
+    let is_unsigned = !is_artifact
+        && !reply.outlet.as_ref().is_some_and(Outlet::resumes)
+        && job.gate.settings.trust.covers(&transport.addresses());
+    if reply.outlet.is_none() || is_unsigned {
         // What arrived of a failed body goes nowhere, so there is nothing in it to judge.
         (spool, transport.end_verified) = (job.spool()?, true);
     }
     let received = spool.finish();
     let stored = Stored::spooled(job, received.clone(), transport.clone(), reply.offset.is_some())?;
-    let body = job.decide(stored, Purpose::Fetch, None)?;
 
-    let mut parts = Vec::new();
-    let source = job.receipt.source.clone();
+    // Of the reply's forms, the last is the file as its publisher made it.
+    let mut forms = Vec::new();
     if let Some(offset) = reply.offset.filter(|_| received.size() > 0) {
         let (mut whole, mut transport) = (job.spool()?, Transport::default());
         transfer.retrieve_whole(&mut whole, &mut transport)?;
         let whole = whole.finish();
         check_piece(&received, offset, &whole)?;
-        parts.push(job.judge_part(source.clone(), whole, &transport, false)?);
+        forms.push((whole, transport));
     }
     let mut written = received.clone();
     if !reply.codings.is_empty() && received.size() > 0 {
@@ -92,7 +99,7 @@ fn relay(job: &mut Job, transfer: &mut dyn Transfer) -> Result<(), Error> {
         {
             Ok(decoded) => {
                 written = decoded.clone();
-                parts.push(job.judge_part(source, decoded, &transport, false)?);
+                forms.push((decoded, transport.clone()));
             }
             // The real tool would fail as well, and still write the rest.
             Err(error) if error.fault().name == BAD_ENCODING => {
@@ -101,27 +108,35 @@ fn relay(job: &mut Job, transfer: &mut dyn Transfer) -> Result<(), Error> {
             Err(error) => return Err(error),
         }
     }
+    let mut provenance = None;
+    if is_artifact || received.size() > 0 {
+        let published = forms.last().map_or(&received, |(form, _)| form);
+        provenance = job.verify_reply(published, &transport)?;
+    }
+    let vouched = |stored| Verified::derived(stored, provenance.clone(), true);
+    let body = job.decide(vouched(stored), Purpose::Fetch, None)?;
+    let mut parts = Vec::new();
+    for (form, transport) in forms {
+        parts.push(job.judge_part(
+            job.receipt.source.clone(),
+            (form, &transport, false),
+            vouched,
+        )?);
+    }
     if let Some(end) = reply.outlet.as_ref().map(Outlet::end).transpose()?.flatten() {
         let mut seam = job.spool()?;
         seam.write(&end)?;
         seam.write(&written.content().read(0, Outlet::SEAM).cannot("read the artifact")?)?;
-        parts.push(job.judge_part(
-            "the file, continued".into(),
-            seam.finish(),
-            &transport,
-            true,
-        )?);
+        let seam = (seam.finish(), &transport, true);
+        parts.push(job.judge_part("the file, continued".into(), seam, Verified::unsignable)?);
     }
     let mut shown = None;
     if !reply.shown.is_empty() {
         let mut spool = job.spool()?;
         spool.write(&reply.shown)?;
-        shown = Some(job.judge_part(
-            "the reply's headers".into(),
-            spool.finish(),
-            &transport,
-            false,
-        )?);
+        let headers = (spool.finish(), &transport, false);
+        shown =
+            Some(job.judge_part("the reply's headers".into(), headers, Verified::unsignable)?);
     }
     // A resumed download starts with a file of the user's.
     retain(job, Some(&received).filter(|_| !reply.outlet.as_ref().is_some_and(Outlet::resumes)))?;
@@ -155,16 +170,27 @@ impl Job<'_> {
         self.gate.home.store.spool(self.gate.settings.max_bytes, None)
     }
 
+    fn verify_reply(
+        &mut self,
+        published: &Object,
+        transport: &Transport,
+    ) -> Result<Option<Provenance>, Error> {
+        let mut part = self.for_part(self.receipt.source.clone());
+        let stored = Stored::spooled(&mut part, published.clone(), transport.clone(), false)?;
+        let verified = Verified::new(&mut part, stored, Grounds::default())?;
+        self.receipt.provenance = part.receipt.provenance;
+        Ok(verified.provenance().cloned())
+    }
+
     fn judge_part(
         &mut self,
         name: Untrusted,
-        object: Object,
-        transport: &Transport,
-        is_piece: bool,
+        (object, transport, is_piece): (Object, &Transport, bool),
+        verified: impl Fn(Stored) -> Verified,
     ) -> Result<Decided, Error> {
         let mut part = self.for_part(name);
         let stored = Stored::spooled(&mut part, object, transport.clone(), is_piece)?;
-        let decided = part.decide(stored, Purpose::Fetch, None)?;
+        let decided = part.decide(verified(stored), Purpose::Fetch, None)?;
         self.receipt.absorb(&part.receipt);
         Ok(decided)
     }

@@ -1,18 +1,21 @@
 //! Turns findings and context into a verdict, and says which rule decided.
 
+mod overrides;
 mod parse;
 mod rule;
 
 use std::collections::BTreeMap;
 
+use overrides::Overrides;
 pub(crate) use rule::Context;
 pub use rule::Purpose;
-use rule::{Pattern, Rule, When};
+use rule::{Case, Pattern, Rule, Signed, When};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Digest,
     finding::{Finding, Severity},
+    provenance::Authority,
     signing::canonical_digest,
     text::Untrusted,
 };
@@ -57,6 +60,8 @@ pub struct Layer {
     thresholds: BTreeMap<Severity, Action>,
     gates: BTreeMap<Gate, Stance>,
     rules: Vec<Rule>,
+    #[serde(skip_serializing_if = "Overrides::is_empty")]
+    overrides: Overrides,
 }
 
 impl Layer {
@@ -91,7 +96,9 @@ impl Layer {
                     shim: Some(true),
                     ..When::default()
                 },
+                unless: None,
             }],
+            overrides: Overrides::default(),
         }
     }
 
@@ -100,6 +107,7 @@ impl Layer {
         self.thresholds.extend(upper.thresholds);
         self.gates.extend(upper.gates);
         self.rules.splice(..0, upper.rules);
+        self.overrides.0.extend(upper.overrides.0);
         self
     }
 
@@ -114,12 +122,17 @@ impl Layer {
         self.rules.len()
     }
 
+    /// Whether it lowers anything for a signer.
+    pub fn has_overrides(&self) -> bool {
+        !self.overrides.is_empty()
+    }
+
     /// The rules that exist only to let something through.
     pub fn passing_rules(&self) -> impl Iterator<Item = &str> {
         self.rules.iter().filter(|rule| rule.action == Action::Pass).map(|rule| rule.id.as_str())
     }
 
-    /// The thresholds and gates that this sets lower than `base` does.
+    /// The thresholds and gates that this sets lower than `base` does, and the overrides it adds.
     pub fn loosenings(&self, base: &Self) -> Vec<String> {
         let thresholds = self.thresholds.iter().filter_map(|(severity, action)| {
             let before = base.thresholds.get(severity).filter(|before| action < before)?;
@@ -129,26 +142,40 @@ impl Layer {
             let before = base.gates.get(gate).filter(|before| stance < before)?;
             Some(format!("`gates.{gate}` goes from {before} to {stance}"))
         });
-        thresholds.chain(gates).collect()
+        let overrides = (self.overrides.0.iter())
+            .filter(|(signer, new)| base.overrides.0.get(*signer) != Some(new))
+            .map(|(signer, _)| format!("it has an override for `{}`", Untrusted::from(&**signer)));
+        thresholds.chain(gates).chain(overrides).collect()
     }
 
     /// Judges each finding by its first matching rule, or else by its threshold; and the
-    /// artifact itself by the first matching rule that asks nothing about findings.
-    fn judge(&self, findings: &[Finding], context: &Context, host: Option<&str>) -> Vec<Step> {
-        let subjects = std::iter::once(None).chain(findings.iter().map(Some));
-        subjects
-            .filter_map(|finding| {
-                let rule = self.rules.iter().find(|rule| rule.matches(finding, context, host));
-                let (rule, action) = match rule {
-                    Some(rule) => (rule.id.clone(), rule.action),
-                    None => {
-                        let severity = finding?.severity;
-                        (format!("thresholds.{severity}"), *self.thresholds.get(&severity)?)
-                    }
-                };
-                Some(Step { rule: rule.into(), finding: finding.map(|f| f.id.clone()), action })
-            })
-            .collect()
+    /// artifact itself by the first matching rule that asks nothing about findings. Each matching
+    /// rule about provenance adds a judgement of its own.
+    fn judge(&self, findings: &[Finding], case: &Case) -> Vec<Step> {
+        let mut steps = Vec::new();
+        let mut unused: Vec<_> = self.rules.iter().filter(|it| it.is_about_provenance()).collect();
+        for finding in std::iter::once(None).chain(findings.iter().map(Some)) {
+            let mut rules = self.rules.iter().filter(|rule| !rule.is_about_provenance());
+            let first = rules.find(|rule| rule.matches(finding, case));
+            let threshold = finding.filter(|_| first.is_none());
+            let threshold = threshold.and_then(|found| self.threshold(found.severity, case));
+            let added = unused.extract_if(.., |rule| rule.matches(finding, case));
+            let judged = first.into_iter().chain(added).map(|rule| (rule.action, rule.id.clone()));
+            steps.extend(judged.chain(threshold).map(|(action, rule)| Step {
+                rule: rule.into(),
+                finding: finding.map(|found| found.id.clone()),
+                action,
+            }));
+        }
+        steps
+    }
+
+    fn threshold(&self, severity: Severity, case: &Case) -> Option<(Action, String)> {
+        let usual = *self.thresholds.get(&severity)?;
+        Some(match self.overrides.lowest(severity, case) {
+            Some((action, signer)) if action < usual => (action, format!("overrides.{signer}")),
+            _ => (usual, format!("thresholds.{severity}")),
+        })
     }
 }
 
@@ -221,10 +248,13 @@ impl Policy {
         }
         let mut trace = Vec::new();
         for host in hosts {
-            trace.extend(layer.judge(findings, context, host));
-            for (name, layer) in [("project", &self.project), ("floor", &self.floor)] {
-                trace.extend(layer.judge(findings, context, host).into_iter().map(|step| Step {
-                    rule: format!("{name}:{}", step.rule.raw()).into(),
+            trace.extend(layer.judge(findings, &case(Authority::User, context, host)));
+            for (owner, layer) in
+                [(Authority::Project, &self.project), (Authority::Floor, &self.floor)]
+            {
+                let steps = layer.judge(findings, &case(owner, context, host));
+                trace.extend(steps.into_iter().map(|step| Step {
+                    rule: format!("{owner}:{}", step.rule.raw()).into(),
                     ..step
                 }));
             }
@@ -233,6 +263,21 @@ impl Policy {
         trace.dedup();
         Decision { action: trace.first().map_or(Action::Pass, |step| step.action), trace }
     }
+}
+
+/// What the layer of `owner` believes. A project's keys count for nobody but the project, and
+/// nobody but the administrator can name a signer for another layer.
+fn case<'a>(owner: Authority, context: &'a Context, host: Option<&'a str>) -> Case<'a> {
+    let believed = context.attestations.iter().flatten().filter(|attestation| {
+        attestation.signer.is_some()
+            && (attestation.required_by != Authority::Project || owner == Authority::Project)
+    });
+    let signed = believed.map(|attestation| {
+        let may_name = [owner, Authority::Floor].contains(&attestation.required_by);
+        let alias = attestation.name.as_ref().filter(|_| may_name).map(Untrusted::raw);
+        Signed { attestation, alias }
+    });
+    Case { context, host, signed: signed.collect() }
 }
 
 /// What the policy makes of the findings.
@@ -245,7 +290,8 @@ pub(crate) struct Decision {
 /// One judgement.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Step {
-    /// A rule's id, or `thresholds.SEVERITY`; with `project:` or `floor:` before it if it is theirs.
+    /// A rule's id, `thresholds.SEVERITY` or `overrides.SIGNER`; with `project:` or `floor:`
+    /// before it if it is theirs.
     pub rule: Untrusted,
     /// The finding that it judged. Absent when it judged the artifact itself.
     pub finding: Option<Untrusted>,

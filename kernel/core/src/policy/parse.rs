@@ -59,6 +59,7 @@ impl Layer {
             self.thresholds.entry(Severity::High).or_insert(action);
         }
         table.section("gates", |gates| self.read_gates(gates))?;
+        table.section("overrides", |overrides| self.overrides.read(overrides))?;
         if let Some(rules) = table.take("rules") {
             rules.each(|rule| rule.table(|rule| self.read_rule(rule)))?;
         }
@@ -101,9 +102,17 @@ impl Layer {
                 value.refuse("is also the id of an earlier rule", "Give each rule its own.")
             );
         }
-        let action: Action = table.require("action")?.choice()?;
-        let when = table.take("when").map(|when| when.table(read_when)).transpose()?;
-        self.rules.push(Rule { id, action, when: when.unwrap_or_default() });
+        let action = table.require("action")?;
+        let mut conditions = |key| table.take(key).map(|when| when.table(read_when)).transpose();
+        let (when, unless) = (conditions("when")?.unwrap_or_default(), conditions("unless")?);
+        let rule = Rule { id, action: action.choice()?, when, unless };
+        if rule.action == Action::Pass && rule.is_about_provenance() {
+            return Err(action.refuse(
+                "cannot be pass in a rule about provenance, which only adds to a verdict",
+                "To lower severities for a signer, name them under `[policy.overrides]`.",
+            ));
+        }
+        self.rules.push(rule);
         Ok(())
     }
 }
@@ -122,6 +131,12 @@ fn read_when(table: &mut Table) -> Result<When, Error> {
     table.set("pinned", &mut when.pinned, |v| v.flag().map(Some))?;
     table.set("shim", &mut when.shim, |v| v.flag().map(Some))?;
     table.set("larger_than", &mut when.larger_than, |v| v.size().map(Some))?;
+    table.set("signed", &mut when.signed, |v| v.flag().map(Some))?;
+    table.set("signer", &mut when.signer, |v| some(v, signer_pattern))?;
+    table.set("builder", &mut when.builder, |v| some(v, |v| v.parsed(start_pattern)))?;
+    table.set("source_repository", &mut when.source_repository, |v| {
+        some(v, |v| v.parsed(start_pattern))
+    })?;
     Ok(when)
 }
 
@@ -142,6 +157,23 @@ fn finding_pattern(text: &str) -> Result<Pattern, &'static str> {
     (plain && !text.is_empty())
         .then_some(Pattern(text))
         .ok_or("expected a finding id, or its start and `*`")
+}
+
+fn signer_pattern(value: &Value) -> Result<Pattern, Error> {
+    let name = super::overrides::signer(&value.text()?);
+    let name = name.map_err(|remedy| value.refuse("names no signer", remedy))?;
+    // A name's end says who issued it, so its start alone could be anybody's.
+    if name.ends_with('*') || name.starts_with('*') {
+        return Err(value.refuse("cannot be a pattern", "List each signer."));
+    }
+    Ok(Pattern(name))
+}
+
+fn start_pattern(text: &str) -> Result<Pattern, &'static str> {
+    let stem = text.trim().strip_suffix('*').unwrap_or(text.trim());
+    (!stem.is_empty() && !stem.contains('*'))
+        .then(|| Pattern(text.trim().to_owned()))
+        .ok_or("expected an address, or its start and `*`")
 }
 
 fn host_pattern(text: &str) -> Result<Pattern, &'static str> {

@@ -6,6 +6,7 @@ use super::Action;
 use crate::{
     ContentType, Digest,
     finding::{Category, Finding, Severity},
+    provenance::Attestation,
     receipt::SourceKind,
 };
 
@@ -25,6 +26,10 @@ pub struct Context {
     pub(crate) pinned: bool,
     pub(crate) shim: bool,
     pub(crate) size: u64,
+    /// Absent for what nobody could sign.
+    pub(crate) attestations: Option<Vec<Attestation>>,
+    /// Whether those cover all of it.
+    pub(crate) is_vouched_for: bool,
 }
 
 /// A rule.
@@ -33,6 +38,8 @@ pub struct Rule {
     pub(super) id: String,
     pub(super) action: Action,
     pub(super) when: When,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) unless: Option<When>,
 }
 
 /// Conditions that must all hold. A list needs one item to match; an absent one always holds,
@@ -63,21 +70,75 @@ pub(super) struct When {
     pub shim: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub larger_than: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signed: Option<bool>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub signer: Vec<Pattern>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub builder: Vec<Pattern>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub source_repository: Vec<Pattern>,
 }
 
 /// Exact text, or text with a `*` at one end.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub(super) struct Pattern(pub String);
 
+/// One artifact, as one layer sees it at one of its hosts.
+pub(super) struct Case<'a> {
+    pub context: &'a Context,
+    pub host: Option<&'a str>,
+    /// The signatures that this layer believes.
+    pub signed: Vec<Signed<'a>>,
+}
+
+/// A signature, and what the layer may call its signer besides their own name.
+pub(super) struct Signed<'a> {
+    pub attestation: &'a Attestation,
+    pub alias: Option<&'a str>,
+}
+
 impl Rule {
     /// Whether it applies to `finding`, or with `None` to the artifact itself.
-    pub(super) fn matches(
-        &self,
-        finding: Option<&Finding>,
-        context: &Context,
-        host: Option<&str>,
-    ) -> bool {
-        let when = &self.when;
+    pub(super) fn matches(&self, finding: Option<&Finding>, case: &Case) -> bool {
+        (case.context.attestations.is_some() || !self.is_about_provenance())
+            && self.when.holds(finding, case)
+            && !self.unless.as_ref().is_some_and(|unless| unless.holds(finding, case))
+    }
+
+    /// Such a rule can only add a judgement: provenance excuses nothing but through an override.
+    pub(super) fn is_about_provenance(&self) -> bool {
+        let asks = |when: &When| when.signed.is_some() || when.asks_of_a_signature();
+        asks(&self.when) || self.unless.as_ref().is_some_and(asks)
+    }
+}
+
+impl Signed<'_> {
+    /// The names that policy knows the signer by.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        let Attestation { scheme, signer, .. } = self.attestation;
+        let alias = self.alias.map(|alias| format!("{}:{alias}", scheme.raw()));
+        signer.iter().map(|signer| signer.raw().to_owned()).chain(alias)
+    }
+
+    fn claims(&self, name: &str, pattern: &Pattern) -> bool {
+        self.attestation.claims.get(&name.into()).is_some_and(|made| pattern.matches(made.raw()))
+    }
+}
+
+impl When {
+    fn asks_of_a_signature(&self) -> bool {
+        [&self.signer, &self.builder, &self.source_repository].iter().any(|it| !it.is_empty())
+    }
+
+    fn holds(&self, finding: Option<&Finding>, case: &Case) -> bool {
+        let (when, &Case { context, host, .. }) = (self, case);
+        // One signature must meet all three, or anybody's claim could stand beside a good name.
+        let is_the_one = |signed: &Signed| {
+            any(&when.signer, |pattern| signed.names().any(|name| pattern.matches(&name)))
+                && any(&when.builder, |pattern| signed.claims("builder", pattern))
+                && any(&when.source_repository, |it| signed.claims("source-repository", it))
+        };
         any(&when.finding, |pattern| finding.is_some_and(|f| pattern.matches(f.id.raw())))
             && any(&when.category, |category| finding.is_some_and(|f| f.category == *category))
             && any(&when.severity, |severity| finding.is_some_and(|f| f.severity == *severity))
@@ -90,6 +151,8 @@ impl Rule {
             && when.pinned.is_none_or(|pinned| pinned == context.pinned)
             && when.shim.is_none_or(|shim| shim == context.shim)
             && when.larger_than.is_none_or(|size| context.size > size)
+            && when.signed.is_none_or(|signed| signed != case.signed.is_empty())
+            && (!when.asks_of_a_signature() || case.signed.iter().any(is_the_one))
     }
 }
 

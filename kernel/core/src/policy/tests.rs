@@ -42,6 +42,8 @@ fn context(hosts: &[&str]) -> Context {
         shim: false,
         pinned: false,
         size: 6,
+        attestations: Some(Vec::new()),
+        is_vouched_for: true,
     }
 }
 

@@ -17,7 +17,7 @@ use rustix::fs::{Mode, OFlags};
 use crate::{
     Digest, Error, Fault, IoContext,
     files::{Overwrite, Staged},
-    signing::{Kind, Unverified},
+    signing::{Kind, Unverified, is_statement},
     text::Untrusted,
 };
 
@@ -28,6 +28,8 @@ pub enum Replace {
     Nothing,
     /// An empty one or an earlier document of this kind, so that a slip cannot cost a user's file.
     Document(Kind),
+    /// An empty one or an earlier in-toto statement.
+    Statement,
     /// Any regular file with one name.
     Anything,
 }
@@ -70,6 +72,10 @@ impl Destination {
                 Replace::Document(kind) if !empty() && Unverified::read(kind, path).is_err() => {
                     let cause = format!("exists and is no {kind}");
                     return Err(refuse(path, &cause, "Remove it, or choose another name."));
+                }
+                Replace::Statement if !empty() && !is_statement(path) => {
+                    let cause = "exists and is no in-toto statement";
+                    return Err(refuse(path, cause, "Remove it, or choose another name."));
                 }
                 _ => destination.existing = Some(destination.hash(&file)?),
             }

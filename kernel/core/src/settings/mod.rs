@@ -16,8 +16,6 @@ pub use value::Value;
 
 use crate::{Digest, Error, Fault, files::read_bounded, text::Untrusted};
 
-const MAX_SIZE: u64 = 1 << 20;
-
 /// A configuration or policy file.
 pub struct Document {
     path: PathBuf,
@@ -26,10 +24,13 @@ pub struct Document {
 }
 
 impl Document {
+    /// The largest that is read.
+    pub const MAX_SIZE: u64 = 1 << 20;
+
     /// Reads a file that the user named.
     pub fn read(path: &Path) -> Result<Self, Error> {
         std::fs::File::open(path)
-            .and_then(|file| Self::decode(path, &read_bounded(file, MAX_SIZE)?))
+            .and_then(|file| Self::decode(path, &read_bounded(file, Self::MAX_SIZE)?))
             .map_err(|error| unreadable(path, &error))
     }
 
@@ -39,7 +40,7 @@ impl Document {
         // A repository could put a link to a terminal or a pipe here, to make the gate wait.
         let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
         let read = |file: std::fs::File| match file.metadata()?.is_file() {
-            true => Self::decode(path, &read_bounded(file, MAX_SIZE)?),
+            true => Self::decode(path, &read_bounded(file, Self::MAX_SIZE)?),
             false => Err(io::Error::other("it is not a regular file")),
         };
         match rustix::fs::open(path, flags, Mode::empty()) {
@@ -69,6 +70,16 @@ impl Document {
     /// The digest of the file as it was read.
     pub fn digest(&self) -> Digest {
         self.digest
+    }
+
+    /// Where it was read from.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// What it says.
+    pub fn text(&self) -> &str {
+        &self.text
     }
 
     /// Its top-level table.
@@ -110,6 +121,7 @@ impl<'d> Table<'d> {
                 let dot = if name.is_empty() { "" } else { "." };
                 let full = format!("{name}{dot}{}", key.get_ref());
                 let value = Value::new(document, full, key.span().start, value.into_inner());
+                let value = value.under(key.get_ref().len());
                 (normalise(key.get_ref()), value)
             })
             .collect();
@@ -126,6 +138,11 @@ impl<'d> Table<'d> {
         self.known.push(key);
         let index = self.entries.iter().position(|(name, _)| name == key)?;
         Some(self.entries.remove(index).1)
+    }
+
+    /// Takes every value, in a table whose keys are the user's own words.
+    pub fn take_all(&mut self) -> Vec<Value<'d>> {
+        self.entries.drain(..).map(|(_, value)| value).collect()
     }
 
     /// Takes the value of `key`, which must be set.

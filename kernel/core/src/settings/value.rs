@@ -12,13 +12,25 @@ use crate::{Error, text::Untrusted, units};
 pub struct Value<'d> {
     document: &'d Document,
     key: String,
+    /// Where in that its last part starts.
+    own_key: usize,
     pub(super) at: usize,
     raw: DeValue<'d>,
 }
 
 impl<'d> Value<'d> {
     pub(super) fn new(document: &'d Document, key: String, at: usize, raw: DeValue<'d>) -> Self {
-        Self { document, key, at, raw }
+        Self { document, key, own_key: 0, at, raw }
+    }
+
+    /// Says how long the last part of its key is, which may itself hold dots.
+    pub(super) fn under(self, length: usize) -> Self {
+        Self { own_key: self.key.len() - length, ..self }
+    }
+
+    /// The last part of its key, as it was written.
+    pub fn own_key(&self) -> &str {
+        &self.key[self.own_key..]
     }
 
     /// An error about this value. `cause` follows the key's name.
@@ -32,6 +44,7 @@ impl<'d> Value<'d> {
         match &self.raw {
             DeValue::String(text) => Ok(text.to_string()),
             DeValue::Boolean(flag) => Ok(flag.to_string()),
+            DeValue::Datetime(date) => Ok(date.to_string()),
             DeValue::Float(number) => Ok(number.as_str().to_owned()),
             DeValue::Integer(number) => i64::from_str_radix(number.as_str(), number.radix())
                 .map(|number| number.to_string())

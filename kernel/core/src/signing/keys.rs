@@ -61,6 +61,14 @@ impl PublicKey {
         Digest::of(self.0.as_bytes())
     }
 
+    /// The form that OpenSSL, cosign and in-toto tools read.
+    pub fn pem(&self) -> String {
+        /// What RFC 8410 puts before every Ed25519 public key.
+        const PREFIX: &[u8] = b"\x30\x2a\x30\x05\x06\x03\x2b\x65\x70\x03\x21\x00";
+        let der = BASE64_STANDARD.encode([PREFIX, self.0.as_bytes()].concat());
+        format!("-----BEGIN PUBLIC KEY-----\n{der}\n-----END PUBLIC KEY-----")
+    }
+
     pub(super) fn has_signed(&self, message: &[u8], signature: &[u8]) -> bool {
         Signature::from_slice(signature)
             .is_ok_and(|signature| self.0.verify_strict(message, &signature).is_ok())

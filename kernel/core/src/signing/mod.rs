@@ -1,12 +1,15 @@
 //! Signed documents: Ed25519 over the RFC 8785 form, in the envelope that receipts and
 //! approvals share.
 
+mod intoto;
 mod keys;
 mod strict_json;
 
 use std::{fs::File, path::Path};
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
+pub use intoto::Predicate;
+pub(crate) use intoto::{is_statement, statement};
 pub use keys::{Key, PublicKey};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;

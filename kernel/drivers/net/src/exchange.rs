@@ -61,7 +61,8 @@ pub(crate) fn begin_hop<'t>(
     }
     tracing::debug!(url = %target.redacted(), ?proxy, "connecting");
     let (url, host) = (target.redacted(), target.endpoint.name().into());
-    transport.hops.push_mut(Hop { url, host, ..Hop::default() })
+    let place = Some(arbitraitor_core::provenance::Place::Url(target.url.to_string()));
+    transport.hops.push_mut(Hop { url, place, host, ..Hop::default() })
 }
 
 async fn ask(

@@ -1,6 +1,5 @@
 //! Puts shims in place, and their folder on the PATH.
 
-mod aside;
 mod block;
 mod folders;
 mod init;

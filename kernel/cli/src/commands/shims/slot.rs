@@ -17,10 +17,8 @@ use rustix::{
     io::Errno,
 };
 
-use super::{
-    aside::{Aside, rename_new},
-    shown,
-};
+use super::shown;
+use crate::commands::aside::{Aside, rename_new};
 use crate::tool::{SCRIPT_MARK, Shim};
 
 pub struct Slot {

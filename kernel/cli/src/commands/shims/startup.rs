@@ -10,10 +10,8 @@ use std::{
 use arbitraitor_core::{Error, Fault, IoContext, files::read_bounded};
 use rustix::fs::{Access, XattrFlags, access, fsetxattr, getxattr, listxattr};
 
-use super::{
-    aside::{Aside, rename_new},
-    shown,
-};
+use super::shown;
+use crate::commands::aside::{Aside, rename_new};
 
 const MAX_BYTES: u64 = 64 << 20;
 /// Linux's own bounds.

@@ -9,7 +9,7 @@ use crate::{
     packages::{
         Code, Locked, Manager, Package, ScriptState, Scripts, approvals, redact, redact_command,
     },
-    pipeline::{Decided, Expectations, Inspected, Job, Source, Stored},
+    pipeline::{Decided, Expectations, Inspected, Job, Source, Stored, Verified},
     policy::{Purpose, Verdict},
     receipt::{Origin, SourceKind},
     signing::canonical_digest,
@@ -128,7 +128,7 @@ impl Judge {
                 Some(digest) => stored_earlier(part, digest, remote.redacted_url())?,
                 None => {
                     let expect = Expectations { digest, ..Expectations::default() };
-                    Stored::retrieve(part, Source::Remote(remote), expect)?
+                    Stored::retrieve(part, Source::Remote(remote), &expect)?
                 }
             };
             let name = crate::pipeline::inspected::file_name(part.receipt.source.raw());
@@ -144,7 +144,8 @@ impl<'a> Job<'a> {
     pub(super) fn judge_findings(&mut self, findings: Vec<Finding>) -> Result<Verdict, Error> {
         let mut part = self.for_package(self.receipt.source.clone());
         let nothing = Stored::local(&mut part, spool(self, [].as_slice(), "")?, None)?;
-        let inspected = Inspected::new(&mut part, nothing, None)?.with(findings.clone());
+        let inspected =
+            Inspected::new(&mut part, Verified::unsignable(nothing), None)?.with(findings.clone());
         let verdict = Decided::new(&mut part, inspected, Purpose::Install)?.verdict();
         self.receipt.inspection.findings.extend(findings);
         self.receipt.detector_snapshot_digest = part.receipt.detector_snapshot_digest;
@@ -163,7 +164,7 @@ impl<'a> Job<'a> {
     ) -> Result<(Digest, Verdict), Error> {
         let mut part = self.for_package(name);
         let stored = store(&mut part)?;
-        let decided = part.decide(stored, Purpose::Install, None)?;
+        let decided = part.decide(Verified::unsignable(stored), Purpose::Install, None)?;
         let object = decided.inspected().stored().object();
         if decided.verdict() > Verdict::Warn {
             // The package may be about to be removed, and this is the evidence.

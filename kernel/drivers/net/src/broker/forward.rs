@@ -81,6 +81,10 @@ impl Exchange for Pending {
         self.target.redacted()
     }
 
+    fn place(&self) -> String {
+        self.target.url.to_string()
+    }
+
     fn fingerprint(&self) -> Digest {
         let Message { method, headers, body } = &self.message;
         let mut fields: Vec<_> =

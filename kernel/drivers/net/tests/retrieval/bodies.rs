@@ -44,6 +44,7 @@ fn an_encoded_body_is_kept_as_served() {
 
     let hop = arbitraitor_core::source::Hop {
         url: server.url("/a%20b?k=REDACTED").into(),
+        place: Some(arbitraitor_core::provenance::Place::Url(server.url("/a%20b?k=SECRET"))),
         host: "127.0.0.1".into(),
         status: Some(200),
         peer: Some(server.address()),

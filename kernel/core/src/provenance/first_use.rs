@@ -1,0 +1,123 @@
+//! Trust on first use: remembers who signed for an address, and notices when they stop.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Address, Attestation, Authority, Lapse, Place, Requirement,
+    check::{MISSING, UNTRUSTED},
+};
+use crate::{Digest, Error, files::PrivateDir, signing::FORMAT_VERSION, text::Untrusted};
+
+const FOLDER: &str = "trust/addresses";
+
+/// What is known of one address, whatever its query.
+pub(crate) struct Memory<'a> {
+    home: &'a PrivateDir,
+    name: String,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Record {
+    format_version: u32,
+    signers: Vec<Known>,
+    /// Who takes their place if these bytes are released in spite of a lapse.
+    pending: Option<(Digest, Vec<Known>)>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Known {
+    signer: Untrusted,
+    /// What they signed last.
+    digest: Digest,
+    requirement: Requirement,
+}
+
+impl<'a> Memory<'a> {
+    pub fn of(home: &'a PrivateDir, url: &str) -> Option<Self> {
+        Some(Self { home, name: format!("{}.json", Digest::of(Address::new(url)?.place).hex()) })
+    }
+
+    /// Compares who has signed `digest` with who signed before. Unless they are among `met`
+    /// already, it has `check` look for the remembered signers, and adds what that finds.
+    pub fn compare(
+        &self,
+        digest: Digest,
+        met: &mut Vec<(Requirement, Attestation)>,
+        check: impl Fn(&Requirement) -> Result<Attestation, Error>,
+    ) -> Result<Option<Lapse>, Error> {
+        let known = |met: &[_]| met.iter().filter_map(|it| Known::new(it, digest)).collect();
+        let Some(old) = self.read()? else {
+            self.write(Record { pending: Some((digest, known(met))), ..Record::default() })?;
+            let detail = "the record of who signed for this address is damaged".into();
+            return Ok(Some(Lapse { signer_changed: false, detail }));
+        };
+        let is_old = |new: &Known| old.signers.iter().any(|old| old.signer == new.signer);
+        let (mut new, mut failure): (Vec<_>, _) = (known(met), None);
+        for Known { requirement, .. } in &old.signers {
+            if new.iter().any(is_old) {
+                break;
+            }
+            match check(requirement) {
+                Ok(attestation) => met.push((requirement.clone(), attestation)),
+                Err(error) => failure = failure.or(Some(error)),
+            }
+            new = known(met);
+        }
+        let continues = new.iter().any(is_old);
+        let Some(last) = old.signers.first().filter(|_| !continues) else {
+            let record = Record { signers: new, pending: None, ..old.clone() };
+            return if record == old { Ok(None) } else { self.write(record).map(|()| None) };
+        };
+        let failure = failure.as_ref().map(Error::fault);
+        let now = match (new.first(), failure) {
+            (Some(new), _) => format!("now {} signs", new.signer.raw()),
+            (_, Some(fault)) if fault.name != MISSING => format!("now {}", fault.cause),
+            _ => "now no signature is there".to_owned(),
+        };
+        let lapse = Lapse {
+            signer_changed: !new.is_empty() || failure.is_some_and(|it| it.name == UNTRUSTED),
+            detail: format!("{now}; {} signed sha256:{}…", last.signer.raw(), last.digest.short())
+                .into(),
+        };
+        self.write(Record { pending: Some((digest, new)), ..old })?;
+        Ok(Some(lapse))
+    }
+
+    /// `digest` is being released in spite of its lapse, so whoever signed it is the signer now.
+    pub fn settle(&self, digest: Digest) -> Result<(), Error> {
+        match self.read()?.and_then(|record| record.pending) {
+            Some((pending, signers)) if pending == digest => {
+                self.write(Record { signers, ..Record::default() })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// `None` if it is damaged.
+    fn read(&self) -> Result<Option<Record>, Error> {
+        let text = self.home.read(&format!("{FOLDER}/{}", self.name))?;
+        Ok(text.map_or(Some(Record::default()), |text| serde_json::from_str(&text).ok()))
+    }
+
+    fn write(&self, record: Record) -> Result<(), Error> {
+        let text = crate::text::json(&Record { format_version: FORMAT_VERSION, ..record });
+        self.home.child(FOLDER)?.write(&self.name, text.as_bytes())
+    }
+}
+
+impl Known {
+    /// A project's keys are not remembered: they would outlive its folder.
+    fn new(
+        (requirement, attestation): &(Requirement, Attestation),
+        digest: Digest,
+    ) -> Option<Self> {
+        let mut requirement =
+            Some(requirement.clone()).filter(|it| it.authority != Authority::Project)?;
+        requirement.authority = Authority::Remembered;
+        requirement.checksums = requirement.checksums.as_ref().map(Place::public);
+        let signer = requirement.signer.as_mut()?;
+        signer.name = None;
+        signer.signature = signer.signature.iter().map(Place::public).collect();
+        Some(Self { signer: attestation.signer.clone()?, digest, requirement })
+    }
+}
