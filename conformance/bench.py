@@ -25,10 +25,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from sigstore_suite import IDENTITY, ISSUER
+
 ROOT = Path(__file__).resolve().parent.parent
 GATE = str(ROOT / "target/release/arbitraitor")
 VERDICTS = (0, 10, 21, 30)
 LOOPBACK = "[fetch]\nallow_http = true\nblock_private_ip = false\n"
+TRUSTED_ROOT = "application/vnd.dev.sigstore.trustedroot+json;version=0.1"
 
 
 @dataclass
@@ -274,10 +277,46 @@ def plugins(folder: Path, script: Path, rounds: int = 500) -> None:
     )
 
 
+def sigstore(folder: Path, suite: Path | None) -> None:
+    """The whole of a warm `scan`, beside cosign's offline check of the same bundle."""
+    if shutil.which("cosign") is None:
+        print("Sigstore: skipped, since cosign is not installed")
+        return
+    os.environ.update(HOME=str(folder), COSIGN_PASSWORD="")
+    os.chdir(folder)
+    Path("tool.sh").write_text("#!/bin/sh\necho hello\n")
+    offline = ["--use-signing-config=false", "--tlog-upload=false"]
+    run(["cosign", "generate-key-pair"], codes=(0,))
+    sign = ["cosign", "sign-blob", "--key", "cosign.key", "--bundle", "b.json"]
+    run([*sign, *offline, "tool.sh"], codes=(0,))
+    Path("root.json").write_text(json.dumps({"mediaType": TRUSTED_ROOT}))
+    verify = ["cosign", "verify-blob", "--offline", "--trusted-root"]
+    ours = ["--cosign-key", "cosign.pub", "--tlog-policy", "none"]
+    theirs = ["root.json", "--key", "cosign.pub", "--insecure-ignore-tlog"]
+    cases = [("keyed", "tool.sh", "b.json", ours, theirs)]
+    if suite is not None:
+        case = suite / "rekor2-happy-path"
+        root = str(case / "trusted_root.json")
+        ours = ["--trusted-root", root, "--identity", IDENTITY, "--issuer", ISSUER]
+        theirs = [root, "--certificate-identity", IDENTITY]
+        theirs += ["--certificate-oidc-issuer", ISSUER, "--use-signed-timestamps"]
+        bundle = str(case / "bundle.sigstore.json")
+        cases.append(("keyless", str(suite / "a.txt"), bundle, ours, theirs))
+    for name, artifact, bundle, ours, theirs in cases:
+        peer = [*verify, *theirs, "--bundle", bundle, artifact]
+        # A peer that refused would have done less.
+        run(peer, codes=(0,))
+        gate = [GATE, "scan", artifact, "--cosign-bundle", bundle, *ours]
+        compare(f"Sigstore bundle, {name}", gate, peer, 100, codes=(0,))
+
+
 def main() -> None:
     parts = ["scripts", "download", "shims", "archives", "installs", "plugins"]
+    parts.append("sigstore")
     parser = argparse.ArgumentParser(description="Measure the gate beside its peers.")
     parser.add_argument("--script", type=Path, help="an installer of about 20 KB")
+    help = "sigstore-conformance's bundle-verify folder, for a keyless bundle"
+    parser.add_argument("--bundles", type=lambda it: Path(it).resolve(), help=help)
     parser.add_argument("--only", choices=parts, help="run just this part")
     arguments = parser.parse_args()
     for part in [arguments.only] if arguments.only else parts:
@@ -289,6 +328,8 @@ def main() -> None:
                 scripts(folder, arguments.script or installer(folder))
             elif part == "plugins":
                 plugins(folder, arguments.script or installer(folder))
+            elif part == "sigstore":
+                sigstore(folder, arguments.bundles)
             elif part == "download":
                 download(folder)
             elif part == "shims":

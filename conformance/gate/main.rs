@@ -23,6 +23,7 @@ mod misleading;
 mod package_tools;
 mod packages;
 mod plugins;
+mod provenance;
 mod random_changes;
 mod receipts;
 mod registries;

@@ -47,8 +47,13 @@ fn the_sample_files_load() {
         user.write("policy.toml", policy);
         user.run("policy policy.toml").exits(0);
     }
-    let pages =
-        ["docs/configuration.md", "docs/broker.md", "docs/plugins.md", "docs/root-helper.md"];
+    let pages = [
+        "docs/configuration.md",
+        "docs/broker.md",
+        "docs/plugins.md",
+        "docs/root-helper.md",
+        "docs/provenance.md",
+    ];
     for config in pages.into_iter().flat_map(|page| blocks(page, "toml")) {
         let user = User::new();
         match config.starts_with("# .arbitraitor.toml") {

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::support::{
     archive::{gzip, tar, tar_gz},
-    machine::{as_root, with_private_mounts},
+    machine::{as_root, set_floor, with_private_mounts},
     server::{Request, ok, redirect, reply},
     *,
 };
@@ -345,14 +345,7 @@ fn what_cannot_be_gated_is_refused_with_a_bypass_for_that_one_call() {
 #[test]
 fn the_systems_floor_holds_whatever_the_user_writes() {
     with_private_mounts(|| {
-        let layers = tempfile::tempdir().unwrap();
-        let layers = layers.path().display();
-        as_root(&format!(
-            "mount -t tmpfs none {layers}; mkdir {layers}/up {layers}/work
-             mount -t overlay none -o lowerdir=/etc,upperdir={layers}/up,workdir={layers}/work /etc
-             umount -l {layers}; mkdir -p /etc/arbitraitor
-             printf '[policy]\\ngates.bypass = \"never\"\\nthresholds.medium = \"block\"' > /etc/arbitraitor/config.toml"
-        ));
+        set_floor("[policy]\ngates.bypass = \"never\"\nthresholds.medium = \"block\"");
         let user =
             User::with_config("[policy]\ngates.bypass = false\nthresholds.medium = \"pass\"");
         let server = serving(WARN);

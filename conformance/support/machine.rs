@@ -29,3 +29,15 @@ pub fn as_root(text: &str) {
     let output = Command::new("sh").args(["-euc", &format!("umask 022\n{text}")]).output().unwrap();
     assert!(output.status.success(), "{text}: {}", String::from_utf8_lossy(&output.stderr));
 }
+
+/// Gives the throwaway machine this system configuration.
+pub fn set_floor(text: &str) {
+    let layers = tempfile::tempdir().unwrap();
+    let layers = layers.path().display();
+    as_root(&format!(
+        "mount -t tmpfs none {layers}; mkdir {layers}/up {layers}/work
+         mount -t overlay none -o lowerdir=/etc,upperdir={layers}/up,workdir={layers}/work /etc
+         umount -l {layers}; mkdir -p /etc/arbitraitor; touch /etc/arbitraitor/config.toml"
+    ));
+    fs::write("/etc/arbitraitor/config.toml", text).unwrap();
+}

@@ -100,6 +100,8 @@ pub struct Reply {
     pub outlet: Option<Outlet>,
     /// Where the body starts, if it is only a piece of what the address holds.
     pub offset: Option<u64>,
+    /// Whether it is several outputs put together, each of which has been released to it.
+    pub is_joined: bool,
     /// The content codings to undo, outermost first.
     pub codings: Vec<String>,
     /// What else of the server's choosing is to be written, such as headers.

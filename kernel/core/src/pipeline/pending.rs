@@ -28,7 +28,10 @@ struct Pending {
 pub fn pending(home: &Home, receipt: &Path) -> Result<Option<Proposal>, Error> {
     let receipt: Receipt = home.read_signed(Kind::Receipt, receipt)?.payload()?;
     match read(home, &format!("{}.json", receipt.id.raw())) {
-        None if matches!(receipt.operation, Operation::Install | Operation::Upgrade) => {
+        // One that ended before a verdict is refused as any such receipt is.
+        None if matches!(receipt.operation, Operation::Install | Operation::Upgrade)
+            && receipt.verdict.is_some() =>
+        {
             super::decided::refuse_unapprovable(&receipt)?;
             Err(Error::Trust(Fault::new(
                 "nothing_to_approve",

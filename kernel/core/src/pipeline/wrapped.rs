@@ -75,6 +75,7 @@ fn relay(job: &mut Job, transfer: &mut dyn Transfer) -> Result<(), Error> {
     let is_artifact = is_get && reply.outlet.is_some() && transport.succeeded();
     // Nobody signs an error page, and `curl | sh` would run it.
     let is_unsigned = !is_artifact
+        && !reply.is_joined
         && !reply.outlet.as_ref().is_some_and(Outlet::resumes)
         && job.gate.settings.trust.covers(&transport.addresses());
     if reply.outlet.is_none() || is_unsigned {
@@ -109,7 +110,7 @@ fn relay(job: &mut Job, transfer: &mut dyn Transfer) -> Result<(), Error> {
         }
     }
     let mut provenance = None;
-    if is_artifact || received.size() > 0 {
+    if !reply.is_joined && (is_artifact || received.size() > 0) {
         let published = forms.last().map_or(&received, |(form, _)| form);
         provenance = job.verify_reply(published, &transport)?;
     }

@@ -47,7 +47,6 @@ impl<'a> Memory<'a> {
     ) -> Result<Option<Lapse>, Error> {
         let known = |met: &[_]| met.iter().filter_map(|it| Known::new(it, digest)).collect();
         let Some(old) = self.read()? else {
-            self.write(Record { pending: Some((digest, known(met))), ..Record::default() })?;
             let detail = "the record of who signed for this address is damaged".into();
             return Ok(Some(Lapse { signer_changed: false, detail }));
         };
@@ -85,8 +84,9 @@ impl<'a> Memory<'a> {
 
     /// `digest` is being released in spite of its lapse, so whoever signed it is the signer now.
     pub fn settle(&self, digest: Digest) -> Result<(), Error> {
-        match self.read()?.and_then(|record| record.pending) {
-            Some((pending, signers)) if pending == digest => {
+        match self.read()?.map(|record| record.pending) {
+            None => self.write(Record::default()),
+            Some(Some((pending, signers))) if pending == digest => {
                 self.write(Record { signers, ..Record::default() })
             }
             _ => Ok(()),

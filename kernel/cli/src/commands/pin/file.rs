@@ -10,6 +10,7 @@ use arbitraitor_core::{
     Error, IoContext,
     provenance::{Given, Place},
     settings::Document,
+    text::Untrusted,
 };
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, value};
 
@@ -51,6 +52,15 @@ pub fn record(config: &Config, pin: &Pin) -> Result<String, Error> {
     (new.write(text.as_bytes(), mode).and_then(|_| fs::rename(new.path(), path)))
         .cannot(format_args!("write {name}"))?;
     Ok(name)
+}
+
+/// What `pin` requires, on one line.
+pub fn keys(pin: &Pin) -> String {
+    let table = table(pin);
+    let key = |(key, item): (&str, &Item)| {
+        format!("{key} = {:.80}", Untrusted::from(item.as_str().unwrap_or("several")))
+    };
+    table.iter().skip(1).map(key).collect::<Vec<_>>().join(", ")
 }
 
 fn edited(text: &str, pin: &Pin, place: Option<usize>) -> Option<String> {

@@ -122,8 +122,8 @@ fn one(
     let said = if old == Some(&new) {
         "The pin holds.".to_owned()
     } else {
-        if old.is_some() {
-            consent(&prepared, &new, digest, update, retrieving.sha256.is_some())?;
+        if let Some(old) = old {
+            consent(&prepared, (old, &new), digest, update, retrieving.sha256.is_some())?;
         }
         let what = match (wants_digest, is_signed) {
             (true, true) => "this digest and this signer",
@@ -213,7 +213,7 @@ fn shareable(given: &Verifying) -> Result<Verifying, Error> {
 /// Naming the new digest is consent too, which is how a script moves a pin.
 fn consent(
     prepared: &Prepared,
-    new: &Pin,
+    (old, new): (&Pin, &Pin),
     digest: Digest,
     update: bool,
     is_named: bool,
@@ -231,17 +231,20 @@ fn consent(
     }
     let terminal = Terminal::new(!prepared.session.global.non_interactive, None);
     let mut page = Page::default();
-    page.line(format_args!("Move the pin of {}?", Place::Url(new.url.clone())));
+    page.row("Pin of", Place::Url(new.url.clone()));
+    page.row("Requires", file::keys(old));
+    page.row("From now", file::keys(new));
+    let by_digest = command(prepared, &["pin", &new.url, "--update", "--sha256", &digest.hex()]);
+    let remedy = match old.terms == new.terms {
+        true => format!("{UNCHANGED} Run this at a terminal, or name the new bytes: {by_digest}"),
+        false => format!("{UNCHANGED} Run this at a terminal."),
+    };
     match terminal.confirm(page, canonical_digest(&(&new.url, digest)), false) {
         Some(true) => Ok(()),
         Some(false) => Err(Error::Declined(Fault::new("declined", "you declined", UNCHANGED))),
-        None => Err(Error::NeedsApproval(Fault::new(
-            "needs_approval",
-            "moving a pin needs approval, and nobody was asked",
-            format_args!(
-                "{UNCHANGED} Run this at a terminal, or name the new bytes: {}",
-                command(prepared, &["pin", &new.url, "--update", "--sha256", &digest.hex()])
-            ),
-        ))),
+        None => {
+            let cause = "moving a pin needs approval, and nobody was asked";
+            Err(Error::NeedsApproval(Fault::new("needs_approval", cause, remedy)))
+        }
     }
 }

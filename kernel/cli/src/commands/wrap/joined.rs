@@ -35,7 +35,7 @@ impl Transfer for Joined<'_> {
         self.retrieve_whole(sink, transport)?;
         let mut outlet = Outlet::stream(self.stdout)?;
         outlet.takes_binary = self.takes_binary;
-        Ok(Reply { outlet: Some(outlet), ..Reply::default() })
+        Ok(Reply { is_joined: true, outlet: Some(outlet), ..Reply::default() })
     }
 
     fn retrieve_whole(&mut self, sink: &mut dyn Sink, _: &mut Transport) -> Result<(), Error> {
