@@ -20,11 +20,13 @@ pub struct Package<'a> {
     pub name: &'a str,
     /// Whether Cargo.lock must already be up to date.
     pub locked: bool,
+    /// In place of the profile's, for it and its dependencies: `s` or `z`.
+    pub opt_level: Option<&'a str>,
 }
 
 /// Compiles `package`, and wraps it as a component.
 pub fn component(toolchain: &Path, package: &Package) -> Result<Vec<u8>> {
-    let &Package { root, name, locked } = package;
+    let &Package { root, name, locked, opt_level } = package;
     let cargo_home = env::var_os("CARGO_HOME")
         .map(PathBuf::from)
         .or_else(|| Some(env::home_dir()?.join(".cargo")))
@@ -53,6 +55,7 @@ pub fn component(toolchain: &Path, package: &Package) -> Result<Vec<u8>> {
         .args(["rustc", "--quiet", "--lib", "--crate-type", "cdylib"])
         .args(locked.then_some("--locked"))
         .args(["--profile", "component", "--target", TARGET, "--package", name])
+        .envs(opt_level.map(|level| ("CARGO_PROFILE_COMPONENT_OPT_LEVEL", level)))
         .env("RUSTC", toolchain.join("bin/rustc"))
         .env("CARGO_TARGET_DIR", &target)
         .env("CARGO_ENCODED_RUSTFLAGS", [FLAGS.join("\x1f"), remaps.join("\x1f")].join("\x1f"))

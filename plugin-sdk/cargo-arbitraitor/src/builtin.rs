@@ -95,8 +95,12 @@ fn build_all(workspace: &Workspace, only: &[String]) -> Result<Vec<Built>> {
         .into_iter()
         .map(|plugin| {
             let source = Some(workspace.source_digest(&plugin)?);
-            let package =
-                build::Package { root: workspace.root(), name: &plugin.package, locked: true };
+            let package = build::Package {
+                root: workspace.root(),
+                name: &plugin.package,
+                locked: true,
+                opt_level: plugin.opt_level.as_deref(),
+            };
             let bytes = build::component(&toolchain, &package)?;
             let entry = Entry::new(plugin.manifest, &bytes);
             eprintln!(

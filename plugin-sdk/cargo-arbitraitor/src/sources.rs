@@ -18,6 +18,9 @@ pub struct Workspace(PathBuf);
 pub struct Plugin {
     pub manifest: Manifest,
     pub package: String,
+    /// From `[package.metadata.arbitraitor]`. Every binary carries the set, so what is not hot is
+    /// built for size.
+    pub opt_level: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -55,7 +58,11 @@ impl Workspace {
                 let mut manifest: Manifest = read_toml(&path)?;
                 manifest.check().map_err(|why| anyhow!("{}: {why}", path.display()))?;
                 manifest.passed_suite = claimed_suite(&folder, &manifest)?;
-                plugins.push(Plugin { manifest, package });
+                let cargo: toml::Value = read_toml(&folder.join("Cargo.toml"))?;
+                let keys = ["package", "metadata", "arbitraitor", "opt-level"];
+                let opt_level = keys.iter().try_fold(&cargo, |table, key| table.get(key));
+                let opt_level = opt_level.and_then(toml::Value::as_str).map(str::to_owned);
+                plugins.push(Plugin { manifest, package, opt_level });
             }
         }
         plugins.sort_by(|a, b| a.manifest.name.cmp(&b.manifest.name));

@@ -1,17 +1,17 @@
 //! Gives `sigstore-tuf` RustCrypto's primitives, in place of a library written in C.
 
-use rsa::pkcs1::DecodeRsaPublicKey as _;
-use rsa::signature::Verifier as _;
+use der::{Decode as _, asn1::UintRef};
+use p256::ecdsa::signature::hazmat::PrehashVerifier as _;
+use rsa::{BoxedUint, signature::Verifier as _};
 use sha2::digest::{Digest, FixedOutputReset};
 use sha2::{Sha256, Sha384, Sha512};
 use sigstore_crypto::{CryptoProvider, Error, HashContext, Result, SigningScheme};
 use sigstore_types::HashAlgorithm;
 
 /// The schemes that [`Provider`] verifies, as metadata names them.
-pub const SCHEMES: [&str; 6] = [
+pub const SCHEMES: [&str; 5] = [
     "ed25519",
     "ecdsa-sha2-nistp256",
-    "ecdsa-sha2-nistp384",
     "rsassa-pss-sha256",
     "rsassa-pss-sha384",
     "rsassa-pss-sha512",
@@ -39,7 +39,6 @@ impl CryptoProvider for Provider {
         let verified = match scheme {
             SigningScheme::Ed25519 => ed25519(key, data, sig),
             SigningScheme::EcdsaP256Sha256 => p256(key, data, sig),
-            SigningScheme::EcdsaP384Sha384 => p384(key, data, sig),
             SigningScheme::RsaPssSha256 => pss::<Sha256>(key, data, sig),
             SigningScheme::RsaPssSha384 => pss::<Sha384>(key, data, sig),
             SigningScheme::RsaPssSha512 => pss::<Sha512>(key, data, sig),
@@ -73,16 +72,14 @@ fn ed25519(key: &[u8], data: &[u8], signature: &[u8]) -> Option<()> {
 
 fn p256(key: &[u8], data: &[u8], signature: &[u8]) -> Option<()> {
     let key = p256::ecdsa::VerifyingKey::from_sec1_bytes(key).ok()?;
-    key.verify(data, &p256::ecdsa::Signature::from_der(signature).ok()?).ok()
-}
-
-fn p384(key: &[u8], data: &[u8], signature: &[u8]) -> Option<()> {
-    let key = p384::ecdsa::VerifyingKey::from_sec1_bytes(key).ok()?;
-    key.verify(data, &p384::ecdsa::Signature::from_der(signature).ok()?).ok()
+    let signature = p256::ecdsa::Signature::from_der(signature).ok()?;
+    key.verify_prehash(&Sha256::digest(data), &signature).ok()
 }
 
 fn pss<D: Digest + FixedOutputReset>(key: &[u8], data: &[u8], signature: &[u8]) -> Option<()> {
-    let key = rsa::PublicKey::from_pkcs1_der(key).ok()?;
+    let numbers = <[UintRef; 2]>::from_der(key).ok()?;
+    let [n, e] = numbers.map(|number| BoxedUint::from_be_slice_vartime(number.as_bytes()));
+    let key = rsa::PublicKey::new(n, e).ok()?;
     // The specification fixes no length for the salt, and signers differ.
     let key = rsa::pss::VerifyingKey::<D>::new_with_auto_salt_len(key);
     key.verify(data, &signature.try_into().ok()?).ok()

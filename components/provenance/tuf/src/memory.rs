@@ -49,13 +49,7 @@ impl<'a> Memory<'a> {
     }
 
     /// What to ask the kernel to remember.
-    pub fn changes(mut self) -> Vec<Material> {
-        // These are written together, or two gates at once could leave one's root beside the
-        // other's timestamp, which would read as damage.
-        let together = ["root", "timestamp", "snapshot"].map(key);
-        if together.iter().any(|name| self.changed.contains(name)) {
-            self.changed.extend(together);
-        }
+    pub fn changes(self) -> Vec<Material> {
         let piece = |name: String| {
             let bytes = self.files.get(&name).map_or_else(Vec::new, |bytes| bytes.to_vec());
             Material { name, bytes }

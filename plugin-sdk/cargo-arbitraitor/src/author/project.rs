@@ -123,7 +123,7 @@ fn compile(folder: &Path) -> Result<Vec<u8>> {
     // As with `cargo build`, a dependency that the author has just added joins the lockfile.
     build::component(
         &toolchain,
-        &Package { root: &workspace_root, name: &member.name, locked: false },
+        &Package { root: &workspace_root, name: &member.name, locked: false, opt_level: None },
     )
 }
 
