@@ -12,7 +12,7 @@ use crate::support::{
     available, has_programs, server,
 };
 
-/// Where .ci/run installs the tools that the system lacks.
+/// Where .ci/programs installs the tools that the system lacks.
 const TOOLS: &str = "/opt/arbitraitor-tests/node_modules";
 
 /// Each script leaves its mark in the home folder.
