@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod intelligence;
+mod inventory;
 mod loading;
 mod provenance;
 mod wrapper;
@@ -19,7 +20,8 @@ use arbitraitor_registry::Manifest;
 use serde_json::json;
 use tempfile::TempDir;
 
-const WORLDS: [&str; 5] = ["detector", "unpacker", "intelligence", "provenance", "wrapper"];
+const WORLDS: [&str; 6] =
+    ["detector", "unpacker", "intelligence", "inventory", "provenance", "wrapper"];
 
 /// One plugin, `kept`, which handles `thing`. A test may change any part before it takes a host.
 struct Bench {
