@@ -18,6 +18,7 @@ from typing import Any
 from urllib.parse import quote
 
 CONFIG = "[fetch]\nallow_http = true\nblock_private_ip = false\n"
+REFUSED = 32
 
 
 class Gate:
@@ -58,7 +59,7 @@ class Gate:
             name = f"{listed[1]}.{name}"
         source = f"{base.rstrip('/')}/{quote(parent + slash + name)}"
         # The suite counts requests, so this time the gate reads the copies.
-        fetched = self.home / "fetched"
+        fetched = self.metadata / "fetched"
         command = ["fetch", source, "--output", str(fetched)]
         if self.run(command, str(self.metadata), target)["exit_code"] != 0:
             return False
@@ -78,8 +79,9 @@ class Gate:
         )
         self.copy_remembered()
         outcome: dict[str, Any] = json.loads(ran.stdout)["outcome"]
-        print(outcome, file=sys.stderr)
-        return {**outcome, "exit_code": ran.returncode}
+        if ran.returncode not in (0, REFUSED):
+            raise ValueError(f"the gate neither verified nor refused: {outcome}")
+        return outcome
 
     def copy_remembered(self) -> None:
         for old in self.metadata.glob("*.json"):

@@ -2,14 +2,14 @@
 
 mod checksums;
 mod documents;
+mod first_use;
 mod minisign;
 mod openpgp;
-mod sigstore;
-mod tuf;
-mod publisher;
-mod trust;
-mod second_stage;
-mod first_use;
 mod overrides;
 mod pins;
+mod publisher;
+mod second_stage;
+mod sigstore;
 mod statements;
+mod trust;
+mod tuf;

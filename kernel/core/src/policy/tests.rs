@@ -5,9 +5,12 @@ use super::*;
 use crate::{
     ContentType,
     finding::{Category, Confidence},
+    provenance::{Attestation, Authority},
     receipt::SourceKind,
     settings::Document,
 };
+
+const SIGNER: &str = "minisign:somebody";
 
 fn parse(text: &str) -> Result<Layer, crate::Error> {
     Layer::from_document(&Document::decode("policy.toml".as_ref(), text.as_bytes()).unwrap())
@@ -132,18 +135,43 @@ fn mistakes_are_refused_with_their_line() {
 fn any_layer() -> impl Strategy<Value = Layer> {
     let severity = || prop::sample::select(Severity::VARIANTS);
     let action = || prop::sample::select(Action::VARIANTS);
-    let rule = (action(), prop::option::of(severity())).prop_map(|(action, min_severity)| Rule {
-        id: "rule".into(),
-        action,
-        when: rule::When { min_severity, ..Default::default() },
+    let when = || {
+        (prop::option::of(severity()), any::<Option<bool>>()).prop_map(|(min_severity, signed)| {
+            rule::When { min_severity, signed, ..Default::default() }
+        })
+    };
+    let rule = (action(), when(), prop::option::of(when()))
+        .prop_map(|(action, when, unless)| Rule { id: "rule".into(), action, when, unless });
+    let overrides = (severity(), action()).prop_map(|(severity, action)| {
+        let text = format!("version = 1\noverrides.'{SIGNER}'.{severity} = '{action}'");
+        parse(&text).unwrap().overrides
     });
     let gate = (prop::sample::select(Gate::VARIANTS), prop::sample::select(Stance::VARIANTS));
     (
         prop::collection::btree_map(severity(), action(), 0..5),
         prop::collection::btree_map(gate.0, gate.1, 0..3),
         prop::collection::vec(rule, 0..3),
+        overrides,
     )
-        .prop_map(|(thresholds, gates, rules)| Layer { thresholds, gates, rules })
+        .prop_map(|(thresholds, gates, rules, overrides)| Layer {
+            thresholds,
+            gates,
+            rules,
+            overrides,
+        })
+}
+
+fn signed(required_by: Authority) -> Attestation {
+    Attestation {
+        scheme: "minisign".into(),
+        signer: Some(SIGNER.into()),
+        name: None,
+        claims: [].into(),
+        signature: None,
+        checksums: None,
+        required_by,
+        requirement: Digest::of("key"),
+    }
 }
 
 proptest! {
@@ -154,17 +182,35 @@ proptest! {
         user in any_layer(),
         project in any_layer(),
         severities in prop::collection::vec(prop::sample::select(Severity::VARIANTS), 1..4),
+        is_signed: bool,
     ) {
         let findings: Vec<_> = severities.iter().map(|&s| finding("x:one", s)).collect();
         let user = Layer::defaults().under(user);
         let alone = Policy::new(user.clone(), None, Layer::default());
         let both = Policy::new(user, None, project);
-        let verdict = |policy: &Policy, findings| policy.decide(findings, &context(&[])).action;
+        let attestations = Some(Vec::from_iter(is_signed.then(|| signed(Authority::User))));
+        let context = Context { attestations, ..context(&[]) };
+        let verdict = |policy: &Policy, findings| policy.decide(findings, &context).action;
 
         prop_assert!(verdict(&both, &findings) >= verdict(&alone, &findings));
         prop_assert!(verdict(&both, &findings) >= verdict(&both, &findings[1..]));
         for &gate in Gate::VARIANTS {
             prop_assert!(both.stance(gate) >= alone.stance(gate));
         }
+    }
+
+    #[test]
+    fn no_signer_that_a_project_chose_lowers_a_verdict(
+        user in any_layer(),
+        project in any_layer(),
+        severity in prop::sample::select(Severity::VARIANTS),
+    ) {
+        let findings = [finding("x:one", severity)];
+        let user = Layer::defaults().under(user);
+        let alone = Policy::new(user.clone(), None, Layer::default());
+        let attestations = Some(vec![signed(Authority::Project)]);
+        let pinned = Context { attestations, ..context(&[]) };
+        let after = Policy::new(user, None, project).decide(&findings, &pinned).action;
+        prop_assert!(after >= alone.decide(&findings, &context(&[])).action);
     }
 }
