@@ -77,7 +77,7 @@ fn every_command_and_flag_is_in_the_manual() {
         let flags = help
             .split([' ', '\n', ',', ')', ';'])
             .filter(|word| word.starts_with("--") && *word != "--help");
-        for flag in flags.map(|flag| flag.trim_end_matches('.')) {
+        for flag in flags.map(|flag| flag.trim_end_matches(['.', ':'])) {
             assert!(manual.contains(flag), "`{command} {flag}` is not in the manual");
         }
         let listed = help

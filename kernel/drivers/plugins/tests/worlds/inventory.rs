@@ -38,6 +38,7 @@ fn a_false_digest_a_panic_and_too_long_an_answer_are_failures() {
 }
 
 fn describe(text: &str) -> Result<Value, Failure> {
-    let (bench, document) = (Bench::new("inventory"), Content::memory(text.into()));
+    let (mut bench, document) = (Bench::new("inventory"), Content::memory(text.into()));
+    bench.manifest.handles = vec!["vex".into()];
     bench.host().describe("kept", Kind::Vex, document, Digest::of("hello")).map(|it| json!(it))
 }
