@@ -18,7 +18,8 @@ from typing import Any
 from urllib.parse import quote
 
 CONFIG = "[fetch]\nallow_http = true\nblock_private_ip = false\n"
-REFUSED = 32
+# A refusal, and a failed retrieval: the suite's server hangs up where it means 404.
+REFUSED = (32, 40)
 
 
 class Gate:
@@ -79,7 +80,7 @@ class Gate:
         )
         self.copy_remembered()
         outcome: dict[str, Any] = json.loads(ran.stdout)["outcome"]
-        if ran.returncode not in (0, REFUSED):
+        if ran.returncode not in (0, *REFUSED):
             raise ValueError(f"the gate neither verified nor refused: {outcome}")
         return outcome
 

@@ -78,3 +78,36 @@ fn an_upgrade_expects_the_signer_of_its_install() {
     user.answers("y", "upgrade tool").exits(20);
     assert_eq!(user.at_home("v"), "1\n");
 }
+
+#[test]
+fn an_outage_is_no_lapse_and_forgets_nobody() {
+    let Some((site, user, fetch)) = seen_once() else { return };
+    site.fail("/i.sh.minisig", 503);
+    user.run(&fetch).refuses(40, "that it had before").says("trust/addresses");
+    site.release("/i.sh", NEXT, "old");
+    user.run(&fetch).exits(0).says("(as before)");
+}
+
+#[test]
+fn each_of_two_signers_is_expected() {
+    let Some((site, user, fetch)) = seen_once() else { return };
+    site.put("/second", site.signature(PASS, "new"));
+    let second = format!("--minisign-key {} --signature {}", site.key("new"), site.url("/second"));
+    user.run(&format!("{fetch} {second}")).exits(0);
+    site.put("/i.sh", NEXT);
+    site.put("/second", site.signature(NEXT, "new"));
+    user.run(&fetch).refuses(21, "gate:signature-gone").says("i.sh.minisig does not vouch");
+}
+
+#[test]
+fn a_signature_file_may_be_tidied_away_while_the_bytes_stay_the_same() {
+    let Some((site, user)) = Publisher::with_user() else { return };
+    site.put("/i.sh", PASS);
+    user.write("sig", site.signature(PASS, "old"));
+    let fetch = format!("fetch {}", site.url("/i.sh"));
+    user.run(&format!("{fetch} --minisign-key {} --signature sig", site.key("old"))).exits(0);
+    user.shell("rm sig").exits(0);
+    user.run(&fetch).exits(0);
+    site.put("/i.sh", NEXT);
+    user.run(&fetch).refuses(21, "gate:signature-gone");
+}

@@ -105,8 +105,12 @@ fn a_change_set_is_excused_only_if_its_signer_signed_all_that_went_into_it() {
     site.release("/dl/tool.sh", BLOCK, "old");
     site.put("/extra.txt", "words\n");
     let line = format!("install {} --dry-run -- {}", site.url("/dl/i.sh"), site.url("/dl/tool.sh"));
-    user.run(&line).exits(10);
-    user.run(&format!("{line} {}", site.url("/extra.txt"))).exits(30);
+    user.run(&line).exits(10).says("Lowered by");
+    let with_extra = format!("{line} {}", site.url("/extra.txt"));
+    user.run(&with_extra).exits(30);
+    site.release("/extra.txt", "words\n", "old");
+    user.write(".arbitraitor.toml", site.entry("/extra", "old", ""));
+    user.run(&with_extra).exits(30);
 }
 
 #[test]

@@ -46,6 +46,7 @@ fn a_digest_holds_until_a_person_has_seen_what_changed() {
 
     site.put("/i.sh", PASS);
     let report = user.run("pin --update --json").exits(21).json();
+    assert_eq!(report["outcome"]["exit_code"], 21);
     assert_eq!(report["pin"]["changes"]["removed"]["effects"][0]["kind"], "startup");
     user.answers("y", "pin --update").exits(0);
     assert_eq!(user.read(FILE), pinned);
@@ -125,4 +126,37 @@ fn what_cannot_be_shared_is_not_written() {
     let line = format!("pin {url} --minisign-key {} --signature here.minisig", site.key("old"));
     user.run(&line).exits(0).says("digest is pinned instead");
     colleague(&site, &user).run(&format!("fetch {url}")).exits(0).says("· pinned");
+}
+
+#[test]
+fn what_is_pinned_holds_afterwards() {
+    let Some((site, user)) = Publisher::with_user() else { return };
+    site.put("/i.sh", PASS);
+    site.put("/sigs/i.sh.sig", site.signature(PASS, "old"));
+    let url = site.url("/i.sh");
+    for (signature, pinned) in [("{name}.sig", "this signer"), ("i.sh.sig?t=1", "this digest at")] {
+        user.write(FILE, "");
+        let flags =
+            format!("--minisign-key {} --signature {}", site.key("old"), site.url("/sigs/"));
+        user.run(&format!("pin {url} {flags}{signature}")).exits(0).says(pinned);
+        colleague(&site, &user).run(&format!("fetch {url}")).exits(0);
+    }
+
+    site.put("/i.sh", PROMPT);
+    let digest = Digest::of(PROMPT).hex();
+    user.write(
+        FILE,
+        format!("{}[[pins]]\nurl = '{url}?v=2'\nsha256 = '{digest}'", user.read(FILE)),
+    );
+    let approve = user.run(&format!("fetch {url}?v=2")).exits(21).suggestion();
+    user.approves(&format!("{approve} -o ok.json")).exits(0);
+    user.run("execute ok.json").exits(0).prints(PROMPT);
+}
+
+#[test]
+fn a_pin_does_not_let_a_web_page_pass_for_a_file() {
+    let Some((site, user)) = Publisher::with_user() else { return };
+    site.put("/tool", "<!doctype html><html><body>Sign in</body></html>");
+    user.run(&format!("pin {}", site.url("/tool"))).exits(0);
+    user.run(&format!("fetch {}", site.url("/tool"))).exits(42);
 }

@@ -80,6 +80,10 @@ impl Publisher {
             .insert(path.into(), (302, Some(to.into()), b"echo moved\n".into()));
     }
 
+    pub fn fail(&self, path: &str, status: u16) {
+        self.pages.lock().unwrap().insert(path.into(), (status, None, Vec::new()));
+    }
+
     pub fn remove(&self, path: &str) {
         self.pages.lock().unwrap().remove(path);
     }

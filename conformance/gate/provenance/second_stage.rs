@@ -36,6 +36,44 @@ fn a_second_stage_is_verified_across_the_redirect_that_its_client_follows() {
 }
 
 #[test]
+fn no_redirect_makes_a_download_pass_for_a_signature() {
+    let script = "curl -s $1/dl/tool.minisig -o sig; curl -sL $1/dl/other -o tool || true";
+    let Some((site, user, line)) = installing(script) else { return };
+    for (signature, other) in [("/dl/other", None), ("/cdn/blob", Some("/cdn/blob"))] {
+        site.redirect("/dl/tool.minisig", signature);
+        site.put(other.unwrap_or("/dl/other"), "echo unsigned\n");
+        other.inspect(|to| site.redirect("/dl/other", to));
+        user.at_terminal(&line).approve_all().exits(32).says("/dl/other.minisig");
+    }
+}
+
+#[test]
+fn no_redirect_makes_one_listed_file_pass_for_another() {
+    let script = "curl -sL $1/dl/a -o a; curl -s $1/dl/b -o b || true";
+    let Some((site, user, line)) = installing(script) else { return };
+    user.trusts(&site.server, &site.entry("/dl/", "old", "checksums = 'SUMS'"));
+    let [a, b] = [PASS, "echo b\n"].map(|body| Digest::of(body).hex());
+    site.release("/dl/SUMS", &format!("{a}  a\n{b}  b\n"), "old");
+    site.redirect("/dl/a", "/dl/b");
+    site.put("/dl/b", PASS);
+    user.at_terminal(&line).approve_all().exits(32).says("the list gives b the");
+}
+
+#[test]
+fn a_key_in_a_path_stays_out_of_a_shims_receipt() {
+    const KEY: &str = "Ab3dEf6hIj9kLm2nOp5qRs8tUv";
+    let Some((site, user, _)) = installing("") else { return };
+    site.release(&format!("/dl/{KEY}/tool"), PASS, "old");
+    site.put(&format!("/dl/{KEY}/bare"), PASS);
+    for (name, code) in [("tool", 0), ("bare", 32)] {
+        let url = site.url(&format!("/dl/{KEY}/{name}"));
+        user.run(&format!("wrap curl -s --cacert ../ca.pem {url}")).exits(code).never_says(KEY);
+    }
+    let receipts = user.shell("grep -rah minisig ~/.arbitraitor --exclude-dir=cache").all();
+    assert!(receipts.contains("/dl/REDACTED/tool.minisig") && !receipts.contains(KEY));
+}
+
+#[test]
 fn the_text_of_an_error_or_a_redirect_is_not_let_through_unsigned() {
     let script =
         "curl -s -w '%{http_code} ' $1/dl/none $1/dl/moved $1/none > got; curl -fsI $1/dl/tool";

@@ -168,6 +168,9 @@ fn terms_that_would_be_ignored_are_refused() {
         ("--builder x --gpg-key a", "--builder needs"),
         ("--tuf-root x", "needs --tuf-metadata"),
         ("--artifact-name x", "needs --checksums"),
+        ("--checksums=", "expected a path or an address"),
+        ("--checksums https://[bad", "address of a signature, list or document"),
+        ("--export-intoto -", "name a file"),
     ] {
         user.run(&format!("scan i.sh {flags}")).refuses(2, cause);
     }
@@ -180,8 +183,19 @@ fn terms_that_would_be_ignored_are_refused() {
         ("url = 'https://a.invalid/'\nissuer = 'x'", "has `issuer`, which needs `identity`"),
         ("url = 'https://a.invalid/'\nminisign_kye = 'x'", "Did you mean `minisign_key`?"),
         ("url = 'https://a.invalid/'\ngpg_key = []", "is an empty list"),
+        ("url = 'https://a.invalid/'\nname = 'a'\nchecksums = 'x'", "needs a signer"),
     ] {
         user.configure(&format!("[[trust]]\n{table}"));
         user.run("scan i.sh").refuses(2, cause);
     }
+}
+
+#[test]
+fn a_list_that_is_trusted_as_it_stands_cannot_be_replaced() {
+    let user = User::new();
+    user.write("new", "words\n");
+    let list = user.write("SUMS", "");
+    user.configure(&format!("[[trust]]\nurl = 'https://a.invalid/'\nchecksums = {list:?}"));
+    user.run("fetch new -o SUMS --replace").says("the gate's own settings");
+    assert_eq!(user.read("SUMS"), "");
 }

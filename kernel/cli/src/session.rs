@@ -232,11 +232,7 @@ pub fn lacking(Lacks(given, needs): Lacks) -> Error {
     let words = needs.split('`').enumerate();
     let needs: String =
         words.map(|(at, it)| if at % 2 == 1 { flag(it) } else { it.into() }).collect();
-    usage(
-        "bad_provenance",
-        format_args!("{} needs {needs}", flag(given)),
-        "Add that, or leave it out.",
-    )
+    usage("bad_provenance", format_args!("{} needs {needs}", flag(given)), "Change one of the two.")
 }
 
 pub fn usage(

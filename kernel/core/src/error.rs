@@ -60,6 +60,26 @@ impl Error {
         self.parts().1
     }
 
+    /// The same, with more said of its cause or remedy.
+    pub(crate) fn reworded(mut self, reword: impl FnOnce(&mut Fault)) -> Self {
+        let (Self::Operational(fault)
+        | Self::Usage(fault)
+        | Self::Warned(fault)
+        | Self::Declined(fault)
+        | Self::NeedsApproval(fault)
+        | Self::Blocked(fault)
+        | Self::Trust(fault)
+        | Self::Plugin(fault)
+        | Self::Limit(fault)
+        | Self::Retrieval(fault)
+        | Self::Transport(fault)
+        | Self::Content(fault)
+        | Self::Execution(fault)
+        | Self::Invariant(fault)) = &mut self;
+        reword(fault);
+        self
+    }
+
     fn parts(&self) -> (u8, &Fault) {
         match self {
             Self::Operational(fault) => (1, fault),

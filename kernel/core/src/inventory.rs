@@ -139,7 +139,11 @@ fn describe(
     place: &Place,
     artifact: Digest,
 ) -> Result<(Digest, Document), Error> {
-    let Some(bytes) = place.read(checker.sidecars, checker.deadline)? else {
+    let read = place.read(checker.sidecars, checker.deadline).map_err(|error| match error {
+        Error::Trust(unreadable) => Error::Retrieval(unreadable),
+        error => error,
+    });
+    let Some(bytes) = read? else {
         let cause = format_args!("there is no document at {place}");
         return Err(Error::Retrieval(Fault::new("document_missing", cause, "Check its name.")));
     };

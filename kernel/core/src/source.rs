@@ -62,6 +62,30 @@ impl Transport {
     }
 }
 
+/// What stands in an address for a credential.
+pub const REDACTED: &str = "REDACTED";
+
+/// An address's path, without the parts that look like a key, as a webhook's does.
+pub fn without_keys(path: &str) -> String {
+    /// Longer than any run of letters and digits in the name of a release.
+    const MIN_KEY: usize = 20;
+    let is_key = |word: &str| {
+        let is_digest =
+            matches!(word.len(), 40 | 64) && word.bytes().all(|it| it.is_ascii_hexdigit());
+        let has = |kind: fn(&char) -> bool| word.chars().any(|c| kind(&c));
+        word.len() >= MIN_KEY
+            && has(char::is_ascii_digit)
+            && has(char::is_ascii_alphabetic)
+            && !is_digest
+    };
+    let is_secret = |part: &str| {
+        part.contains([';', ':']) && !part.starts_with("sha256:")
+            || part.split(|c: char| !c.is_ascii_alphanumeric()).any(is_key)
+    };
+    let parts = path.split('/').map(|part| if is_secret(part) { REDACTED } else { part });
+    parts.collect::<Vec<_>>().join("/")
+}
+
 /// One request.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Hop {

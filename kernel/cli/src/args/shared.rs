@@ -3,6 +3,7 @@
 use std::{path::PathBuf, time::Duration};
 
 use arbitraitor_core::{ContentType, Digest, signing::Predicate, units::parse_size};
+use clap::builder::{PathBufValueParser, TypedValueParser as _};
 use clap::{Args, ValueEnum};
 
 use super::{Describing, Verifying};
@@ -66,10 +67,10 @@ pub struct Judging {
 #[command(next_help_heading = "Report")]
 pub struct Reporting {
     /// Also write the signed receipt here
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, value_name = "PATH", value_parser = PathBufValueParser::new().try_map(record))]
     pub receipt: Option<PathBuf>,
     /// Also write it here as an in-toto statement, signed in a DSSE envelope
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, value_name = "PATH", value_parser = PathBufValueParser::new().try_map(record))]
     pub export_intoto: Option<PathBuf>,
     /// What that statement says [default: verdict]
     #[arg(long, value_name = "KIND", requires = "export_intoto", value_parser = super::predicate())]
@@ -145,4 +146,11 @@ pub struct Giving {
     /// The artifact's own arguments
     #[arg(last = true, value_name = "ARGS")]
     pub arguments: Vec<String>,
+}
+
+fn record(path: PathBuf) -> Result<PathBuf, &'static str> {
+    match path.as_os_str() == "-" {
+        true => Err("standard output carries only the product, so name a file"),
+        false => Ok(path),
+    }
 }

@@ -99,8 +99,11 @@ fn key(text: &str) -> Result<Given, Infallible> {
     Ok(inline_key(text).unwrap_or_else(|| Given::File(text.into())))
 }
 
-/// It cannot fail, since clap would echo a credential.
-fn place(text: &str) -> Result<Place, Infallible> {
+/// A bad address is refused later, since clap would echo its credential.
+fn place(text: &str) -> Result<Place, &'static str> {
+    if text.trim().is_empty() {
+        return Err("expected a path or an address");
+    }
     if is_address(text) {
         return Ok(Place::Url(text.trim().to_owned()));
     }

@@ -6,7 +6,7 @@ use arbitraitor_core::{
     finding::EffectKind,
     history::Changes,
     pipeline::{Concluded, Task},
-    policy::Verdict,
+    policy::{Step, Verdict},
     provenance::Authority,
     receipt::{Operation, Receipt},
 };
@@ -90,25 +90,32 @@ pub fn diff(session: &Session, old: &str, new: &str, flags: &SourceFlags) -> Res
     Ok(new.exit_code)
 }
 
-pub fn judge(
+fn judge(
     prepared: &Prepared,
     operation: Operation,
     source: &str,
     flags: &Retrieving,
 ) -> Result<Concluded, Error> {
     let (source, expect) = prepared.source(source, flags)?;
-    prepared.handle(operation, Task::Look { source, expect })
+    prepared.handle(operation, Task::Look { source, expect, then: None })
 }
 
 /// The step that usually follows, as a command that works when pasted.
 fn next(prepared: &Prepared, receipt: &Receipt, source: &str, flags: &Retrieving) -> String {
     use ContentType::*;
     let id = receipt.id.raw();
+    // An address's signer is remembered, but then earns no override.
+    let needs_its_flags = (!is_address(source)
+        || receipt.policy_trace.iter().any(Step::is_override))
+        && receipt
+            .provenance
+            .attestations
+            .iter()
+            .any(|it| it.required_by == Authority::CommandLine);
     // Standard input is gone, and a credential must not be printed: the stored bytes serve then.
     let repeatable = source != "-"
         && flags.header.is_empty()
-        // So they do for a signature that only this command line asked for.
-        && !receipt.provenance.attestations.iter().any(|it| it.required_by == Authority::CommandLine && !is_address(source))
+        && !needs_its_flags
         && (!is_address(source) || source == receipt.source.raw());
     let effects = &receipt.inspection.effects;
     let installs = effects.iter().any(|effect| {

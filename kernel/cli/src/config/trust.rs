@@ -83,6 +83,9 @@ pub fn read_trust(
             let remedy = "Add a signer, such as `minisign_key = …`, or `checksums = …`.";
             return Err(value.refuse("requires nothing", remedy));
         }
+        if name.is_some() && required[0].signer.is_none() {
+            return Err(lacks(value, Lacks("name", "a signer")));
+        }
         for signer in required.iter_mut().flat_map(|requirement| &mut requirement.signer) {
             signer.name.clone_from(&name);
         }
@@ -133,8 +136,13 @@ impl Pin {
 
 /// The files that `entries` trust, which nothing that the gate releases may replace.
 pub fn key_files(entries: &[Entry]) -> impl Iterator<Item = &Path> {
-    let signers = entries.iter().filter_map(|entry| entry.requirement.as_ref()?.signer.as_ref());
-    signers.flat_map(|signer| &signer.trust).filter_map(|(_, given)| given.file())
+    let required = || entries.iter().filter_map(|entry| entry.requirement.as_ref());
+    let keys = required().flat_map(|it| &it.signer).flat_map(|signer| &signer.trust);
+    let lists = required().filter_map(|it| match &it.checksums {
+        Some(Place::File(path)) if it.signer.is_none() => Some(Path::new(path)),
+        _ => None,
+    });
+    keys.filter_map(|(_, given)| given.file()).chain(lists)
 }
 
 /// An address that can stand in a shared file.
@@ -218,5 +226,5 @@ fn name_of_a_signer(text: &str) -> Result<String, &'static str> {
 }
 
 fn lacks(value: &Value, Lacks(given, needs): Lacks) -> Error {
-    value.refuse(format_args!("has `{given}`, which needs {needs}"), "Add that, or remove it.")
+    value.refuse(format_args!("has `{given}`, which needs {needs}"), "Change one of the two.")
 }

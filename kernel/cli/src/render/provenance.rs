@@ -1,9 +1,12 @@
 //! Who vouches for an artifact, and what its documents say.
 
+use std::collections::BTreeSet;
+
 use arbitraitor_core::{
     inventory::{Kind, Recorded, Status, Subject},
     provenance::{Attestation, Authority, Provenance},
     receipt::Receipt,
+    text::Untrusted,
 };
 
 use super::{Page, count};
@@ -29,14 +32,14 @@ pub fn rows(receipt: &Receipt, whole: bool) -> Page {
     for attestation in &receipt.provenance.attestations {
         signature(&mut page, attestation, whole);
     }
-    let mut overrides: Vec<_> = (receipt.policy_trace.iter().map(|step| &step.rule))
-        .filter(|rule| rule.raw().starts_with("overrides."))
-        .collect();
-    overrides.sort();
-    overrides.dedup();
-    overrides.iter().for_each(|rule| page.row("Lowered by", rule));
+    overrides(receipt).iter().for_each(|rule| page.row("Lowered by", rule));
     receipt.documents.iter().for_each(|recorded| document(&mut page, recorded, whole));
     page
+}
+
+/// The rules by which a signer earned a milder verdict.
+pub fn overrides(receipt: &Receipt) -> BTreeSet<&Untrusted> {
+    receipt.policy_trace.iter().filter(|it| it.is_override()).map(|it| &it.rule).collect()
 }
 
 fn signature(page: &mut Page, attestation: &Attestation, whole: bool) {

@@ -31,6 +31,9 @@ pub fn review(receipt: &Receipt, review: &Review, whole: bool) -> Page {
     let mut unpredicted = review.unpredicted.iter();
     traffic::row(&mut page, "Not predicted", unpredicted.next().unwrap_or(&"nothing".into()));
     unpredicted.for_each(|what| traffic::row(&mut page, "", what));
+    for rule in super::provenance::overrides(receipt) {
+        traffic::row(&mut page, "Lowered by", rule);
+    }
     page.blank();
     page.append(report::of_parts(receipt));
     page.blank();

@@ -20,8 +20,9 @@ impl Receipt {
         if is_worse {
             (self.verdict, self.deciding_rule) = (part.verdict, part.deciding_rule.clone());
         }
+        let steps = part.policy_trace.iter();
         let raised: Vec<_> =
-            part.policy_trace.iter().filter(|it| it.action > Action::Pass).collect();
+            steps.filter(|it| it.action > Action::Pass || it.is_override()).collect();
         self.policy_trace.extend(raised.iter().copied().cloned());
         self.policy_trace.sort_by_key(|step| std::cmp::Reverse(step.action));
         self.policy_trace.dedup();

@@ -9,7 +9,10 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Authorized, Decided, Grounds, Inspected, Job, Stored, Verified, redirects::Redirects};
+use super::{
+    Authorized, Decided, Grounds, Inspected, Job, Stored, Verified,
+    redirects::{Redirects, Route},
+};
 use crate::{
     Digest, Error, Fault, IoContext,
     egress::{Denied, DeniedKind, Event, Exchange, Head},
@@ -47,9 +50,9 @@ pub(super) struct Reply {
     head: Head,
     pub digest: Digest,
     origin: Origin,
-    /// The addresses that led to it, if anything is required of them.
+    /// The redirects that may have led to it, if anything is required of their addresses.
     #[serde(default)]
-    via: Vec<String>,
+    routes: Vec<Route>,
     #[serde(default)]
     provenance: Provenance,
 }
@@ -132,11 +135,15 @@ impl Job<'_> {
         }
         let method = Untrusted::from(exchange.method());
         let mut job = self.for_part(url.clone());
-        let again = traffic.known.get(&fingerprint).and_then(|reply| {
+        let routes = traffic.redirects.arrive(&exchange.place());
+        let known = traffic.known.get(&fingerprint);
+        let again = known.and_then(|reply| {
             let stored = Stored::from_store(&mut job, reply.digest, reply.origin.clone());
             Some((stored.ok()?, reply.head.clone()))
         });
-        let earlier = again.as_ref().map(|_| traffic.known[&fingerprint].provenance.clone());
+        // By another route, the same bytes must pass under another name.
+        let same = known.filter(|reply| again.is_some() && reply.routes == routes);
+        let provenance = same.map(|reply| reply.provenance.clone()).unwrap_or_default();
         let (mut stored, mut head) =
             match again.map_or_else(|| Stored::brokered(&mut job, &mut *exchange), Ok) {
                 Ok(retrieved) => retrieved,
@@ -154,19 +161,25 @@ impl Job<'_> {
                 Err(error) => return Err(error),
             };
         traffic.received += stored.object().size();
-        let via = traffic.redirects.to(&exchange.place());
-        let addresses = [&via[..], &[exchange.place()]].concat();
-        if self.gate.settings.trust.covers(&addresses) {
-            traffic.redirects.follow(&mut head, addresses);
+        if self.gate.settings.trust.covers(&[routes.concat(), vec![exchange.place()]].concat()) {
+            traffic.redirects.follow(&mut head, &routes, &exchange.place());
             // Nobody signs an error page or a redirect's text, and `curl | sh` would run it.
             if head.status / 100 != 2 {
                 stored = stored.emptied(&mut job)?;
             }
         }
         let (digest, size) = (stored.object().digest(), stored.object().size());
-        let (origin, provenance) = (stored.origin().clone(), earlier.unwrap_or_default());
-        let mut reply =
-            Reply { fingerprint, method, url, head: head.clone(), digest, origin, via, provenance };
+        let origin = stored.origin().clone();
+        let mut reply = Reply {
+            fingerprint,
+            method,
+            url,
+            head: head.clone(),
+            digest,
+            origin,
+            routes,
+            provenance,
+        };
         let decided = self.judge_download(job, stored, &reply).inspect_err(|_| {
             traffic.withheld.insert(fingerprint);
         })?;
@@ -197,7 +210,8 @@ impl Job<'_> {
         let key = (stored.object().digest(), job.receipt.source.clone());
         let is_artifact = reply.head.status / 100 == 2 && reply.method.raw() != "HEAD";
         let verified = if is_artifact || stored.object().size() > 0 {
-            let grounds = Grounds { via: reply.via.clone(), ..reply.provenance.clone().into() };
+            let grounds =
+                Grounds { routes: reply.routes.clone(), ..reply.provenance.clone().into() };
             Verified::new(&mut job, stored, grounds).map_err(|error| reply.refusal(error))?
         } else {
             Verified::unsignable(stored)
@@ -304,9 +318,9 @@ impl Reply {
 
     /// Says which download a refusal is about.
     fn refusal(&self, error: Error) -> Error {
-        let Error::Trust(fault) = error else { return error };
-        let cause = format!("its download {} was withheld: {}", self.url, fault.cause);
-        Error::Trust(Fault { cause, ..fault })
+        error.reworded(|fault| {
+            fault.cause = format!("its download {} was withheld: {}", self.url, fault.cause);
+        })
     }
 
     fn download(&self, judged: &Receipt, redirected_from: Option<Untrusted>) -> Download {

@@ -56,9 +56,6 @@ impl Inspected {
             || job.receipt.wrapped.is_some()
             || origin.expected_type.is_some()
             || origin.expected_digest.is_some()
-            || verified
-                .provenance()
-                .is_some_and(|it| it.pinned_by_project || !it.attestations.is_empty())
             || names_a_page(job.receipt.source.raw())
             || matches!(proposal, Some(Proposal::File { path, .. }) if names_a_page(path));
         let stray_page = stored.content_type() == ContentType::Html && !page_wanted;

@@ -40,7 +40,7 @@ use jiff::Timestamp;
 pub use pending::pending;
 pub use person::{Person, Question, Topic};
 use planned::{Planned, Target};
-pub use request::{Expectations, Output, Request, Source, Task};
+pub use request::{Expectations, Output, Request, Sequel, Source, Task};
 use stored::Stored;
 use verified::{Grounds, Verified};
 
@@ -185,9 +185,10 @@ impl<'a> Job<'a> {
     fn perform(&mut self, task: Task<'_>) -> Result<u8, Error> {
         let Gate { home, settings, .. } = *self.gate;
         match task {
-            Task::Look { source, expect } => {
+            Task::Look { source, expect, then } => {
                 let verified = self.retrieve(source, expect)?;
-                return Ok(self.decide(verified, Purpose::Inspect, None)?.exit_code());
+                let code = self.decide(verified, Purpose::Inspect, None)?.exit_code();
+                return then.map_or(Ok(code), |then| then(&self.receipt, code));
             }
             Task::Release {
                 source,

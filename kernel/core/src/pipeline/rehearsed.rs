@@ -168,10 +168,12 @@ impl Job<'_> {
         let provenance = Provenance { lapse: None, ..self.receipt.provenance.clone() };
         let signed_all = |signed: &Attestation| {
             self.receipt.downloads.iter().filter(|it| it.size_bytes > 0).all(|download| {
-                download.provenance.attestations.iter().any(|it| it.signer == signed.signer)
+                let mut own = download.provenance.attestations.iter();
+                own.any(|it| it.can_excuse() && it.signer == signed.signer)
             })
         };
-        let is_vouched_for = provenance.attestations.iter().all(signed_all);
+        let is_vouched_for =
+            provenance.attestations.iter().filter(|it| it.can_excuse()).all(signed_all);
         let verified = Verified::derived(stored, Some(provenance), is_vouched_for);
         let inspected = Inspected::new(&mut job, verified, None)?;
         let decided = Decided::new(&mut job, inspected, Purpose::Install)?;

@@ -3,16 +3,19 @@
 use std::{fs::File, path::PathBuf, time::Duration};
 
 use crate::{
-    ContentType, Digest,
+    ContentType, Digest, Error,
     inspection::Scope,
     inventory,
     plan::Proposal,
     provenance::{Place, Requirement},
-    receipt::Operation,
+    receipt::{Operation, Receipt},
     signing::Predicate,
     source::Remote,
     wrapping::{Step, Wrapped},
 };
+
+/// Takes a receipt that has its verdict, with that verdict's exit code, and returns the final one.
+pub type Sequel<'a> = &'a mut dyn FnMut(&Receipt, u8) -> Result<u8, Error>;
 
 /// One operation.
 pub struct Request<'a> {
@@ -38,6 +41,8 @@ pub enum Task<'a> {
         source: Source<'a>,
         /// What it must be.
         expect: Expectations,
+        /// What the caller does with the verdict, whose outcome is then the receipt's.
+        then: Option<Sequel<'a>>,
     },
     /// Reach a verdict, and release if it and the person allow.
     Release {

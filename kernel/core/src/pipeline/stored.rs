@@ -221,6 +221,12 @@ impl Stored {
         self.origin.transport.as_ref().map(Transport::addresses).unwrap_or_default()
     }
 
+    /// Whether it came by an address whose query was not recorded.
+    pub fn has_lost_a_query(&self) -> bool {
+        let mut hops = self.origin.transport.iter().flat_map(|transport| &transport.hops);
+        hops.any(|hop| hop.place.is_none() && hop.url.raw().contains('?'))
+    }
+
     /// What is known of the signers of the address that the user named.
     pub fn memory<'a>(&self, home: &'a PrivateDir) -> Option<Memory<'a>> {
         Memory::of(home, self.addresses().first().filter(|_| self.is_named)?)

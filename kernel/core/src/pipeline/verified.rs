@@ -1,6 +1,6 @@
 //! Second state: the artifact has every signature and pin that anybody requires of it.
 
-use super::{Job, Stored};
+use super::{Job, Stored, redirects::Route};
 use crate::{
     Digest, Error, Fault,
     finding::{Finding, Indicator},
@@ -29,8 +29,8 @@ pub(super) struct Grounds {
     pub documents: Vec<(Kind, Place)>,
     /// What an earlier operation verified about these very bytes.
     pub earlier: Provenance,
-    /// The addresses that redirected a run's client to it.
-    pub via: Vec<String>,
+    /// Each way by which a run's client may have come to it.
+    pub routes: Vec<Route>,
 }
 
 impl From<Provenance> for Grounds {
@@ -41,7 +41,7 @@ impl From<Provenance> for Grounds {
 
 impl Verified {
     pub fn new(job: &mut Job, stored: Stored, grounds: Grounds) -> Result<Self, Error> {
-        let Grounds { requirements, documents, earlier, via } = grounds;
+        let Grounds { requirements, documents, earlier, mut routes } = grounds;
         let (gate, object) = (job.gate, stored.object());
         let (plugins, sidecars, home) = (gate.plugins, gate.sidecars, &gate.home.dir);
         let checker = Checker { plugins, sidecars, home, deadline: job.scope.deadline };
@@ -49,11 +49,14 @@ impl Verified {
         let own = [Subject { place: stored.place(), ..Subject::default() }];
         let mut required: Vec<_> = requirements.iter().map(|it| (it, own.to_vec())).collect();
 
-        let addresses = [via, stored.addresses()].concat();
-        let provenance = &mut job.receipt.provenance;
-        for (entry, subjects) in gate.settings.trust.applying(&addresses) {
-            // An installer may fetch a signature for itself.
-            if !stored.is_named() && entry.is_own_evidence(&subjects[0]) {
+        routes.resize(routes.len().max(1), Route::new());
+        let (trust, provenance) = (&gate.settings.trust, &mut job.receipt.provenance);
+        let routes = routes.into_iter().map(|route| [route, stored.addresses()].concat());
+        for (entry, mut subjects) in routes.flat_map(|addresses| trust.applying(&addresses)) {
+            // An installer may fetch a signature for itself. Where that redirects is still covered.
+            subjects.retain(|subject| stored.is_named() || !entry.is_own_evidence(subject));
+            // Which of an address's pins applied was settled when its query was still known.
+            if subjects.is_empty() || stored.has_lost_a_query() && trust.varies_by_query(entry) {
                 continue;
             }
             provenance.pinned_by_project |= check_pin(entry, object.digest())?;
@@ -68,7 +71,8 @@ impl Verified {
                 Some(attestation) => attestation.clone(),
                 None => checker.check(&requirement, &subjects, bytes())?,
             };
-            met.push((requirement, attestation));
+            let pair = (requirement, attestation);
+            met.extend((!met.contains(&pair)).then_some(pair));
         }
         provenance.lapse = match stored.memory(home).filter(|_| stored.address().is_some()) {
             Some(memory) => {
@@ -88,7 +92,7 @@ impl Verified {
 
     /// Something that is no download of a publisher's: a package's script, or an empty reply.
     pub fn unsignable(stored: Stored) -> Self {
-        Self { stored, provenance: None, is_vouched_for: false, indicators: Vec::new() }
+        Self::derived(stored, None, false)
     }
 
     /// Something that comes of what has this `provenance`.

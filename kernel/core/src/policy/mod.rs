@@ -299,5 +299,12 @@ pub struct Step {
     pub action: Action,
 }
 
+impl Step {
+    /// Whether a signer earned a milder action than the threshold's.
+    pub fn is_override(&self) -> bool {
+        self.rule.raw().starts_with("overrides.")
+    }
+}
+
 #[cfg(test)]
 mod tests;

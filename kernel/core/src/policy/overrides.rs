@@ -10,7 +10,6 @@ use super::{Action, rule::Case};
 use crate::{
     Error,
     finding::Severity,
-    provenance::Authority,
     settings::{Table, Value},
 };
 
@@ -33,9 +32,8 @@ impl Overrides {
     /// The mildest action that one of the case's signers earns for `severity`, and who that is.
     pub fn lowest(&self, severity: Severity, case: &Case) -> Option<(Action, String)> {
         let today = TimeZone::UTC.to_datetime(Timestamp::now()).date();
-        // A remembered key may be a copy from before it was revoked.
         let signed = (case.signed.iter().filter(|_| case.context.is_vouched_for))
-            .filter(|signed| signed.attestation.required_by != Authority::Remembered);
+            .filter(|signed| signed.attestation.can_excuse());
         let earned = |name: String| {
             let named = self.0.get(&name).filter(|it| it.expires.is_none_or(|last| today <= last));
             Some((*named?.thresholds.get(&severity)?, name))

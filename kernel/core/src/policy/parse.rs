@@ -103,8 +103,15 @@ impl Layer {
             );
         }
         let action = table.require("action")?;
-        let mut conditions = |key| table.take(key).map(|when| when.table(read_when)).transpose();
-        let (when, unless) = (conditions("when")?.unwrap_or_default(), conditions("unless")?);
+        let when =
+            table.take("when").map(|it| it.table(read_when)).transpose()?.unwrap_or_default();
+        let unless = table.take("unless").map(|value| match value.table(read_when)? {
+            unless if unless == When::default() => {
+                Err(value.refuse("is empty, so the rule would never apply", "Add a condition."))
+            }
+            unless => Ok(unless),
+        });
+        let unless = unless.transpose()?;
         let rule = Rule { id, action: action.choice()?, when, unless };
         if rule.action == Action::Pass && rule.is_about_provenance() {
             return Err(action.refuse(

@@ -124,6 +124,7 @@ fn mistakes_are_refused_with_their_line() {
         ("version = 1\n[[rules]]\nid = 'a'", "line 2: rules has no `action`", "Add"),
         ("version = 1\nrules = [{id='a', action='pass', when.host=[]}]", "empty list", "Add"),
         ("version = 1\nrules = [{id='a', action='pass', when.host='*a.b'}]", "ASCII host", ""),
+        ("version = 1\nrules = [{id='a', action='block', unless={}}]", "is empty", "Add"),
         ("version = 1\ndefault_action = 'warn'\ndefault-action = 'pass'", "line 3", "Keep one"),
     ] {
         let error = parse(text).unwrap_err();

@@ -3,7 +3,7 @@
 use std::{fmt, time::Instant};
 
 use super::{
-    Attestation, Evidence, Place, Requirement, Sidecars, Signer, fits,
+    Attestation, Authority, Evidence, Place, Requirement, Sidecars, Signer, fits,
     remembered::Remembered,
     verifier::{Material, Outcome, Reason, Request},
 };
@@ -74,7 +74,7 @@ impl Checker<'_> {
         content: Content,
         digest: Digest,
     ) -> Result<Attestation, Error> {
-        let mut at = subject.place.clone();
+        let (mut at, authority) = (subject.place.clone(), requirement.authority);
         // A list lies beside its files, and a repository has them all under one root.
         let folder = if requirement.checksums.is_some() { "" } else { &subject.folder };
         let name = at.as_ref().map(|place| format!("{folder}{}", place.name()));
@@ -87,12 +87,13 @@ impl Checker<'_> {
             claims: Claims::new(),
             signature: None,
             checksums: None,
-            required_by: requirement.authority,
+            required_by: authority,
             requirement: requirement.digest(),
         };
         let mut list = None;
         if let Some(place) = &requirement.checksums {
-            let found = self.find("checksum list", std::slice::from_ref(place), at.as_ref())?;
+            let found =
+                self.find(("checksum list", authority), std::slice::from_ref(place), at.as_ref())?;
             at = Some(found.0.clone());
             list = Some(found);
         }
@@ -103,7 +104,7 @@ impl Checker<'_> {
                 digest: Digest::of(bytes),
                 name: format!("{}{}", subject.folder, place.name()),
             });
-            let found = self.find("signature", &signer.signature, at.as_ref())?;
+            let found = self.find(("signature", authority), &signer.signature, at.as_ref())?;
             let (identity, claims, evidence) =
                 self.verify(signer, found, list.as_ref().unwrap_or(&artifact))?;
             attestation.scheme = signer.scheme.as_str().into();
@@ -131,7 +132,7 @@ impl Checker<'_> {
     /// The first of `places` that exists, and what it holds.
     fn find(
         &self,
-        what: &str,
+        (what, authority): (&str, Authority),
         places: &[Place],
         artifact: Option<&Place>,
     ) -> Result<(Place, Vec<u8>), Error> {
@@ -149,8 +150,15 @@ impl Checker<'_> {
             [] => format!("a {what} is required, and standard input has none beside it"),
             _ => format!("a {what} is required, and there is none at {}", tried.join(" or ")),
         };
-        let remedy = "If it is elsewhere, name it with --signature or --checksums, or those keys \
-                      of `[[trust]]`. If there used to be one, ask the publisher why it has gone.";
+        let key = if what == "signature" { what } else { CHECKSUMS };
+        let how = match authority {
+            Authority::CommandLine => format!("with --{key}"),
+            _ => format!("as `{key}` in the entry that requires it"),
+        };
+        let remedy = format_args!(
+            "If it is elsewhere, name it {how}. If there used to be one, ask the publisher why it \
+             has gone."
+        );
         Err(Error::Trust(Fault::new(MISSING, cause, remedy)))
     }
 

@@ -50,31 +50,44 @@ impl<'a> Memory<'a> {
             let detail = "the record of who signed for this address is damaged".into();
             return Ok(Some(Lapse { signer_changed: false, detail }));
         };
-        let is_old = |new: &Known| old.signers.iter().any(|old| old.signer == new.signer);
-        let (mut new, mut failure): (Vec<_>, _) = (known(met), None);
-        for Known { requirement, .. } in &old.signers {
-            if new.iter().any(is_old) {
-                break;
+        let (mut new, mut lost, mut failure): (Vec<_>, _, _) = (known(met), None, None);
+        for last in &old.signers {
+            let signs = |new: &[Known]| new.iter().any(|new| new.signer == last.signer);
+            if signs(&new) {
+                continue;
             }
-            match check(requirement) {
-                Ok(attestation) => met.push((requirement.clone(), attestation)),
-                Err(error) => failure = failure.or(Some(error)),
+            match check(&last.requirement) {
+                Ok(found) => {
+                    let is_news = met.iter().all(|(_, other)| other.signer != found.signer);
+                    let pair = (last.requirement.clone(), found);
+                    let known = Known::new(&pair, digest);
+                    new.extend(
+                        known.filter(|it| new.iter().all(|other| other.signer != it.signer)),
+                    );
+                    met.extend(is_news.then_some(pair));
+                }
+                Err(error) if error.fault().name == MISSING && last.was_handed(digest) => {
+                    new.push(last.clone());
+                }
+                Err(error @ Error::Trust(_)) => failure = failure.or(Some(error)),
+                // An outage says nothing of the publisher, and approving it would forget them.
+                Err(error) => return Err(self.unreachable(error)),
             }
-            new = known(met);
+            lost = lost.or((!signs(&new)).then_some(last));
         }
-        let continues = new.iter().any(is_old);
-        let Some(last) = old.signers.first().filter(|_| !continues) else {
+        let Some(last) = lost else {
             let record = Record { signers: new, pending: None, ..old.clone() };
             return if record == old { Ok(None) } else { self.write(record).map(|()| None) };
         };
+        let stranger = new.iter().find(|new| old.signers.iter().all(|it| it.signer != new.signer));
         let failure = failure.as_ref().map(Error::fault);
-        let now = match (new.first(), failure) {
+        let now = match (stranger, failure) {
             (Some(new), _) => format!("now {} signs", new.signer.raw()),
             (_, Some(fault)) if fault.name != MISSING => format!("now {}", fault.cause),
             _ => "now no signature is there".to_owned(),
         };
         let lapse = Lapse {
-            signer_changed: !new.is_empty() || failure.is_some_and(|it| it.name == UNTRUSTED),
+            signer_changed: stranger.is_some() || failure.is_some_and(|it| it.name == UNTRUSTED),
             detail: format!("{now}; {} signed sha256:{}…", last.signer.raw(), last.digest.short())
                 .into(),
         };
@@ -93,10 +106,20 @@ impl<'a> Memory<'a> {
         }
     }
 
+    fn unreachable(&self, error: Error) -> Error {
+        let path = self.home.path().join(FOLDER).join(&self.name);
+        error.reworded(|fault| {
+            fault.cause =
+                format!("the signature that it had before cannot be checked: {}", fault.cause);
+            fault.remedy += &format!(" To forget its signer, remove {}", Untrusted::from(&*path));
+        })
+    }
+
     /// `None` if it is damaged.
     fn read(&self) -> Result<Option<Record>, Error> {
         let text = self.home.read(&format!("{FOLDER}/{}", self.name))?;
-        Ok(text.map_or(Some(Record::default()), |text| serde_json::from_str(&text).ok()))
+        let record = text.map_or(Some(Record::default()), |text| serde_json::from_str(&text).ok());
+        Ok(record.filter(|record| record.format_version <= FORMAT_VERSION))
     }
 
     fn write(&self, record: Record) -> Result<(), Error> {
@@ -106,6 +129,14 @@ impl<'a> Memory<'a> {
 }
 
 impl Known {
+    /// Whether these very bytes were verified with a file that somebody named, and may since have
+    /// tidied away.
+    fn was_handed(&self, digest: Digest) -> bool {
+        let signatures = self.requirement.signer.iter().flat_map(|signer| &signer.signature);
+        let mut places = signatures.chain(&self.requirement.checksums);
+        self.digest == digest && places.any(|place| matches!(place, Place::File(_)))
+    }
+
     /// A project's keys are not remembered: they would outlive its folder.
     fn new(
         (requirement, attestation): &(Requirement, Attestation),

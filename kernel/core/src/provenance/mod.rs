@@ -75,6 +75,13 @@ pub struct Lapse {
 }
 
 impl Attestation {
+    /// Whether an override may rest on it. A project is not trusted, and a remembered key may be a
+    /// copy from before it was revoked.
+    pub(crate) fn can_excuse(&self) -> bool {
+        self.signer.is_some()
+            && !matches!(self.required_by, Authority::Project | Authority::Remembered)
+    }
+
     /// Whether it was asked for in another way than by a settings file.
     pub(crate) fn outlasts_settings(&self) -> bool {
         matches!(self.required_by, Authority::CommandLine | Authority::Remembered)

@@ -9,7 +9,7 @@ use url::{Position, Url};
 use crate::{
     Error, Fault,
     files::read_bounded,
-    source::{Remote, Sink, Transport},
+    source::{Remote, Sink, Transport, without_keys},
     text::Untrusted,
 };
 
@@ -74,18 +74,24 @@ impl Place {
         }
     }
 
-    /// The same without a login or a query, so that it can be shown and kept.
+    /// The same without a login or a query, so that it can be kept.
     pub fn public(&self) -> Self {
-        let Self::Url(url) = self else { return self.clone() };
-        let public = |url: Url| {
-            format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPath])
-        };
-        Self::Url(Url::parse(url).ok().filter(Url::has_host).map(public).unwrap_or_default())
+        self.with_path(|path| path.replace("%7Bname%7D", NAME))
     }
 
-    /// That, for a receipt.
+    /// Whether it takes more than its [public](Self::public) form to find it from another machine.
+    pub fn is_private(&self) -> bool {
+        match self {
+            Self::File(_) => true,
+            Self::Url(url) => url.contains('?'),
+            Self::Beside(_) => false,
+        }
+    }
+
+    /// For a receipt, also without what looks like a key.
     pub fn shown(&self) -> Untrusted {
-        let (Self::File(text) | Self::Url(text) | Self::Beside(text)) = self.public();
+        let (Self::File(text) | Self::Url(text) | Self::Beside(text)) =
+            self.with_path(without_keys);
         text.into()
     }
 
@@ -105,7 +111,11 @@ impl Place {
         };
         let url = match self {
             Self::Beside(_) => return Ok(None),
-            Self::Url(url) => Url::parse(url).map_err(|why| unreadable(&why))?,
+            Self::Url(url) => Url::parse(url).map_err(|why| {
+                let cause =
+                    format_args!("the address of a signature, list or document is bad: {why}");
+                Error::Usage(Fault::new("bad_url", cause, "Correct it."))
+            })?,
             Self::File(path) => {
                 return match File::open(path).and_then(|file| read_bounded(file, MAX_SIZE)) {
                     Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
@@ -121,6 +131,16 @@ impl Place {
             Some(403 | 404 | 410) => Ok(None),
             _ => retrieved.map(|()| Some(body.0)),
         }
+    }
+
+    /// An address's scheme and host, with what `change` makes of its path.
+    fn with_path(&self, change: impl Fn(&str) -> String) -> Self {
+        let Self::Url(url) = self else { return self.clone() };
+        let bare = |url: Url| {
+            let host = &url[Position::BeforeHost..Position::AfterPort];
+            format!("{}://{host}{}", url.scheme(), change(url.path()))
+        };
+        Self::Url(Url::parse(url).ok().filter(Url::has_host).map(bare).unwrap_or_default())
     }
 
     fn last_part(&self) -> &str {

@@ -30,6 +30,13 @@ impl Trust {
         !self.applying(addresses).is_empty()
     }
 
+    /// Whether `entry` is a pin of a place that has a pin for one of its queries.
+    pub(crate) fn varies_by_query(&self, entry: &Entry) -> bool {
+        let Some(own) = Address::new(&entry.url).filter(|_| entry.is_pin) else { return false };
+        let mut others = self.0.iter().filter_map(|other| Address::new(&other.url));
+        others.any(|other| other.place == own.place && other.query.is_some())
+    }
+
     /// The entries that apply to what came by way of `addresses`, each with those that it covers.
     /// A redirect neither escapes a requirement nor avoids one.
     pub(crate) fn applying(&self, addresses: &[String]) -> Vec<(&Entry, Vec<Subject>)> {

@@ -1,11 +1,10 @@
 //! Takes the credentials out of a URL, so that it can be shown and recorded.
 
-use arbitraitor_core::text::Untrusted;
+use arbitraitor_core::{
+    source::{REDACTED, without_keys},
+    text::Untrusted,
+};
 use url::{Position, Url};
-
-const REDACTED: &str = "REDACTED";
-/// Longer than any run of letters and digits in the name of a release.
-const MIN_KEY: usize = 20;
 
 /// `url` without its user, password, query values and fragment.
 pub(crate) fn redact(url: &Url) -> Untrusted {
@@ -23,24 +22,10 @@ pub(crate) fn redact(url: &Url) -> Untrusted {
     shown.into()
 }
 
-/// The same, and without the parts of its path that look like a key, as a webhook's does.
+/// The same, and without the parts of its path that look like a key.
 pub(crate) fn redact_closely(url: &Url) -> Untrusted {
-    let is_key = |word: &str| {
-        let is_digest =
-            matches!(word.len(), 40 | 64) && word.bytes().all(|it| it.is_ascii_hexdigit());
-        let has = |kind: fn(&char) -> bool| word.chars().any(|c| kind(&c));
-        word.len() >= MIN_KEY
-            && has(char::is_ascii_digit)
-            && has(char::is_ascii_alphabetic)
-            && !is_digest
-    };
-    let is_secret = |part: &str| {
-        part.contains([';', ':']) && !part.starts_with("sha256:")
-            || part.split(|c: char| !c.is_ascii_alphanumeric()).any(is_key)
-    };
-    let parts = url.path().split('/').map(|part| if is_secret(part) { REDACTED } else { part });
     let mut masked = url.clone();
-    masked.set_path(&parts.collect::<Vec<_>>().join("/"));
+    masked.set_path(&without_keys(url.path()));
     redact(&masked)
 }
 

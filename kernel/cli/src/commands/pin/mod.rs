@@ -5,18 +5,16 @@ mod file;
 use arbitraitor_core::{
     Digest, Error, Fault, Home,
     history::Changes,
+    pipeline::Task,
     provenance::{Address, Given, Place},
     receipt::{Operation, Receipt},
     signing::{Kind, canonical_digest},
 };
 use serde_json::json;
 
-use super::{
-    finish::{command, json_report, print_errors},
-    look::judge,
-};
+use super::finish::{command, json_report, print_errors};
 use crate::{
-    args::{Format, SourceFlags, Verifying},
+    args::{Format, Retrieving, SourceFlags, Verifying},
     config::{
         Project,
         trust::{Pin, Slot, public_address, slots},
@@ -90,27 +88,50 @@ fn one(
         let is_own = old.is_some_and(|old| entry.url == old.url);
         !entry.is_pin || is_own && entry.digest.is_none() && !names_terms
     });
-    let concluded = judge(&prepared, Operation::Pin, url, retrieving)?;
-    let receipt = &concluded.receipt;
-    let earlier =
-        old.and_then(|old| old.sha256).filter(|old| Some(*old) != receipt.artifact_digest);
-    let reviewed = earlier.and_then(|digest| reviewed(&prepared.home, digest));
-    let changed = reviewed.map(|old| Changes::between(&old.inspection, &receipt.inspection));
+    let (mut compared, mut said) = (json!({ "previous": null, "changes": null }), None);
+    let mut then = |receipt: &Receipt, code| {
+        let earlier =
+            old.and_then(|old| old.sha256).filter(|old| Some(*old) != receipt.artifact_digest);
+        let reviewed = earlier.and_then(|digest| reviewed(&prepared.home, digest));
+        let changed = reviewed.map(|old| Changes::between(&old.inspection, &receipt.inspection));
+        compared = json!({ "previous": earlier, "changes": changed });
+        if !is_json {
+            describe(&prepared, receipt, earlier, changed.as_ref()).to_stdout()?;
+        }
+        // A prompt is for whoever releases it. A pin only says which bytes that will be.
+        let Some(digest) = receipt.artifact_digest.filter(|_| matches!(code, 0 | 10 | 21)) else {
+            return Ok(code);
+        };
+        said = Some(record(&prepared, url, old, digest, update, retrieving)?);
+        Ok(0)
+    };
+    let (source, expect) = prepared.source(url, retrieving)?;
+    let concluded =
+        prepared.handle(Operation::Pin, Task::Look { source, expect, then: Some(&mut then) })?;
     if is_json {
-        let mut report = json_report(&prepared, receipt);
-        report["pin"] = json!({ "previous": earlier, "changes": changed });
+        let mut report = json_report(&prepared, &concluded.receipt);
+        report["pin"] = compared;
         screen::print_json(&report)?;
-    } else if receipt.verdict.is_some() {
-        describe(&prepared, receipt, earlier, changed.as_ref()).to_stdout()?;
     }
     print_errors(&prepared, &concluded, None);
-    // A prompt is for whoever releases it. A pin only says which bytes that will be.
-    let digest = receipt.artifact_digest.filter(|_| concluded.errors.is_empty());
-    let Some(digest) = digest.filter(|_| matches!(concluded.exit_code, 0 | 10 | 21)) else {
-        Page::of_note("nothing was pinned").to_stderr();
-        return Ok(concluded.exit_code);
-    };
+    match said {
+        Some(said) if is_json => Page::of_note(said).to_stderr(),
+        Some(said) => Page::of_lines(&said).to_stdout()?,
+        None => Page::of_note("nothing was pinned").to_stderr(),
+    }
+    Ok(concluded.exit_code)
+}
 
+/// Pins `url`, which now has `digest`, and says what the project then requires.
+fn record(
+    prepared: &Prepared,
+    url: &str,
+    old: Option<&Pin>,
+    digest: Digest,
+    update: bool,
+    retrieving: &Retrieving,
+) -> Result<String, Error> {
+    let names_terms = retrieving.verifying != Verifying::default();
     let kept = old.filter(|_| !names_terms).map(|old| old.terms.clone());
     let terms = kept.map_or_else(|| shareable(&retrieving.verifying), Ok)?;
     let is_signed = terms != Verifying::default();
@@ -119,25 +140,18 @@ fn one(
         || old.is_some_and(|old| old.sha256.is_some() && !names_terms);
     let url = old.map_or(url, |old| &old.url).to_owned();
     let new = Pin { url, sha256: wants_digest.then_some(digest), terms };
-    let said = if old == Some(&new) {
-        "The pin holds.".to_owned()
-    } else {
-        if let Some(old) = old {
-            consent(&prepared, (old, &new), digest, update, retrieving.sha256.is_some())?;
-        }
-        let what = match (wants_digest, is_signed) {
-            (true, true) => "this digest and this signer",
-            (true, false) => "this digest",
-            (false, _) => "this signer, of any release,",
-        };
-        format!("{} now requires {what} at that address.", file::record(&session.config, &new)?)
-    };
-    if is_json {
-        Page::of_note(said).to_stderr()
-    } else {
-        Page::of_lines(&said).to_stdout()?
+    match old {
+        Some(old) if *old == new => return Ok("The pin holds.".to_owned()),
+        Some(old) => consent(prepared, (old, &new), digest, update, retrieving.sha256.is_some())?,
+        None => {}
     }
-    Ok(0)
+    let what = match (wants_digest, is_signed) {
+        (true, true) => "this digest and this signer",
+        (true, false) => "this digest",
+        (false, _) => "this signer, of any release,",
+    };
+    let file = file::record(&prepared.session.config, &new)?;
+    Ok(format!("{file} now requires {what} at that address."))
 }
 
 fn describe(
@@ -192,7 +206,7 @@ fn shareable(given: &Verifying) -> Result<Verifying, Error> {
             Slot::Keys(keys) => keys.as_mut_slice(),
             Slot::Key(key) => key.as_mut_slice(),
             Slot::Place(Some(place)) => {
-                is_local |= matches!(place, Place::File(_));
+                is_local |= place.is_private();
                 *place = place.public();
                 continue;
             }
@@ -204,8 +218,10 @@ fn shareable(given: &Verifying) -> Result<Verifying, Error> {
         }
     }
     if has_signer && is_local {
-        Page::of_note("its signature is a file on this machine, so its digest is pinned instead")
-            .to_stderr();
+        Page::of_note(
+            "its signature is a local file or has a query, so its digest is pinned instead",
+        )
+        .to_stderr();
     }
     Ok(if has_signer && !is_local { terms } else { Verifying::default() })
 }
