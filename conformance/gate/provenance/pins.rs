@@ -82,8 +82,12 @@ fn a_signer_holds_for_each_release_with_no_key_file() {
     runner.run("pin --update").exits(32);
     let rotate = format!("pin {url} --update --minisign-key {}", site.key("new"));
     runner.run(&rotate).exits(21).never_says("--sha256");
+    runner.run(&format!("{rotate} --sha256 {}", Digest::of(PASS).hex())).exits(21);
     runner.answers("y", &rotate).exits(0).says("minisign_key");
     runner.run(&format!("fetch {url}")).exits(0);
+    // Whoever pinned the old signer has not come to expect them.
+    user.write(FILE, runner.read(FILE));
+    user.run(&format!("fetch {url}")).exits(0);
 }
 
 #[test]

@@ -41,7 +41,7 @@ fn no_redirect_makes_a_download_pass_for_a_signature() {
     let Some((site, user, line)) = installing(script) else { return };
     for (signature, other) in [("/dl/other", None), ("/cdn/blob", Some("/cdn/blob"))] {
         site.redirect("/dl/tool.minisig", signature);
-        site.put(other.unwrap_or("/dl/other"), "echo unsigned\n");
+        site.put(other.unwrap_or("/dl/other"), "Unsigned words.\n");
         other.inspect(|to| site.redirect("/dl/other", to));
         user.at_terminal(&line).approve_all().exits(32).says("/dl/other.minisig");
     }
@@ -49,7 +49,7 @@ fn no_redirect_makes_a_download_pass_for_a_signature() {
 
 #[test]
 fn no_redirect_makes_one_listed_file_pass_for_another() {
-    let script = "curl -sL $1/dl/a -o a; curl -s $1/dl/b -o b || true";
+    let script = "curl -sI $1/dl/a; curl -s $1/dl/b -o b || true";
     let Some((site, user, line)) = installing(script) else { return };
     user.trusts(&site.server, &site.entry("/dl/", "old", "checksums = 'SUMS'"));
     let [a, b] = [PASS, "echo b\n"].map(|body| Digest::of(body).hex());
@@ -57,6 +57,52 @@ fn no_redirect_makes_one_listed_file_pass_for_another() {
     site.redirect("/dl/a", "/dl/b");
     site.put("/dl/b", PASS);
     user.at_terminal(&line).approve_all().exits(32).says("the list gives b the");
+
+    site.put("/dl/a", PASS);
+    site.redirect("/dl/unlisted/b", "/dl/a");
+    let fetch = format!("fetch {}", site.url("/dl/unlisted/b"));
+    user.run(&fetch).refuses(32, "there is none at").says("`except`");
+    user.trusts(&site.server, &site.entry("/dl/", "old", "checksums = 'SUMS'\nexcept = '/b'"));
+    user.run(&fetch).exits(0).prints(PASS);
+}
+
+#[test]
+fn a_script_is_no_signature_whatever_it_is_called() {
+    let Some((site, user, line)) = installing("curl -s $1/dl/x.minisig -o tool") else { return };
+    site.put("/dl/x.minisig", PASS);
+    user.at_terminal(&line).approve_all().exits(32).says("a signature is required");
+}
+
+#[test]
+fn pythons_own_reading_of_a_redirect_is_followed_too() {
+    let script = "/usr/bin/python3 -c 'import sys, urllib.request as r; r.urlretrieve(sys.argv[1], \"t\")' $1/dl/t";
+    let Some((site, user, line)) = installing(script).filter(|_| has_programs("python3")) else {
+        return;
+    };
+    site.redirect("/dl/t", "/cdn/x;");
+    site.put("/cdn/x", PASS);
+    user.at_terminal(&line).approve_all().exits(32).says("/dl/t.minisig");
+}
+
+#[test]
+fn what_is_required_after_the_rehearsal_reaches_a_redirected_download() {
+    let Some((site, user, line)) = installing("curl -sL $1/new/t -o tool") else { return };
+    site.redirect("/new/t", "/cdn/1");
+    site.put("/cdn/1", PASS);
+    let approve = user.run(&line).exits(21).suggestion();
+    user.trusts(&site.server, &site.entry("/new/", "old", ""));
+    user.at_terminal(&approve).approve_all().exits(32).says("/new/t.minisig");
+}
+
+#[test]
+fn a_pin_for_a_query_holds_when_the_rehearsal_is_repeated() {
+    let script = "curl -fsL $1/helper -o helper && curl -fsL \"$1/x?v=2\" -o tool";
+    let Some((site, user, line)) = installing(script) else { return };
+    ["/helper", "/x"].iter().for_each(|path| site.redirect(path, "/cdn/1?t=1"));
+    site.put("/cdn/1", PROMPT);
+    let (url, digest) = (site.url("/x?v=2"), Digest::of(PASS).hex());
+    user.write(".arbitraitor.toml", format!("[[pins]]\nurl = '{url}'\nsha256 = '{digest}'"));
+    user.at_terminal(&line).approve_all().exits(32).says("the project pins");
 }
 
 #[test]

@@ -232,7 +232,11 @@ pub fn lacking(Lacks(given, needs): Lacks) -> Error {
     let words = needs.split('`').enumerate();
     let needs: String =
         words.map(|(at, it)| if at % 2 == 1 { flag(it) } else { it.into() }).collect();
-    usage("bad_provenance", format_args!("{} needs {needs}", flag(given)), "Change one of the two.")
+    usage(
+        "bad_provenance",
+        format_args!("{} needs {needs}", flag(given)),
+        "Give what it needs, or leave it out.",
+    )
 }
 
 pub fn usage(

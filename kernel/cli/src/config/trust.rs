@@ -226,5 +226,8 @@ fn name_of_a_signer(text: &str) -> Result<String, &'static str> {
 }
 
 fn lacks(value: &Value, Lacks(given, needs): Lacks) -> Error {
-    value.refuse(format_args!("has `{given}`, which needs {needs}"), "Change one of the two.")
+    value.refuse(
+        format_args!("has `{given}`, which needs {needs}"),
+        "Give what it needs, or remove it.",
+    )
 }

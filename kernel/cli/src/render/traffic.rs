@@ -74,7 +74,13 @@ fn gathered(downloads: &[Download], whole: bool) -> Vec<Download> {
             |row: &&mut Download| (&row.url, row.status) == (&download.url, download.status);
         match rows.iter_mut().find(is_same).filter(|row| is_plain(row) && is_plain(download)) {
             Some(row) => {
-                row.size_bytes += download.size_bytes;
+                // A HEAD has no bytes to sign, and the same bytes twice are one file.
+                if row.size_bytes == 0 {
+                    row.provenance.clone_from(&download.provenance);
+                    (row.digest, row.size_bytes) = (download.digest, download.size_bytes);
+                } else if row.digest != download.digest {
+                    row.size_bytes += download.size_bytes;
+                }
                 row.verdict = row.verdict.max(download.verdict);
             }
             None => rows.push(download.clone()),

@@ -11,14 +11,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Authorized, Decided, Grounds, Inspected, Job, Stored, Verified,
-    redirects::{Redirects, Route},
+    redirects::{Redirects, Route, lead_only_to},
 };
 use crate::{
     Digest, Error, Fault, IoContext,
     egress::{Denied, DeniedKind, Event, Exchange, Head},
     execution::{Ending, Execution, Launch},
     policy::{Purpose, Verdict},
-    provenance::Provenance,
+    provenance::{Place, Provenance},
     receipt::{Download, Origin, Receipt},
     signing::FORMAT_VERSION,
     source::Sink as _,
@@ -50,7 +50,7 @@ pub(super) struct Reply {
     head: Head,
     pub digest: Digest,
     origin: Origin,
-    /// The redirects that may have led to it, if anything is required of their addresses.
+    /// The redirects that may have led to it.
     #[serde(default)]
     routes: Vec<Route>,
     #[serde(default)]
@@ -135,10 +135,13 @@ impl Job<'_> {
         }
         let method = Untrusted::from(exchange.method());
         let mut job = self.for_part(url.clone());
-        let routes = traffic.redirects.arrive(&exchange.place());
+        let routes = traffic.redirects.to(&exchange.place());
         let known = traffic.known.get(&fingerprint);
         let again = known.and_then(|reply| {
-            let stored = Stored::from_store(&mut job, reply.digest, reply.origin.clone());
+            // A recording has no queries, and a pin may be for one.
+            let mut origin = reply.origin.clone();
+            origin.transport.as_mut()?.hops.last_mut()?.place = Some(Place::Url(exchange.place()));
+            let stored = Stored::from_store(&mut job, reply.digest, origin);
             Some((stored.ok()?, reply.head.clone()))
         });
         // By another route, the same bytes must pass under another name.
@@ -161,8 +164,17 @@ impl Job<'_> {
                 Err(error) => return Err(error),
             };
         traffic.received += stored.object().size();
+        // Whatever is required now, more may be by the time of the commit.
+        let next = traffic.redirects.follow(&head, &routes, &exchange.place());
         if self.gate.settings.trust.covers(&[routes.concat(), vec![exchange.place()]].concat()) {
-            traffic.redirects.follow(&mut head, &routes, &exchange.place());
+            if lead_only_to(&mut head, next.as_ref()) && next.is_none() && head.status / 100 == 3 {
+                traffic.deny(Denied {
+                    kind: DeniedKind::Request,
+                    what: format!("the redirect of {}", url.raw()).into(),
+                    cause: "a required signature could not be followed there".into(),
+                    remedy: "Ask the publisher for an ordinary `Location`.".into(),
+                });
+            }
             // Nobody signs an error page or a redirect's text, and `curl | sh` would run it.
             if head.status / 100 != 2 {
                 stored = stored.emptied(&mut job)?;

@@ -6,58 +6,47 @@ use url::Url;
 
 use crate::{egress::Head, provenance::Address};
 
-/// Of all routes to one address together. Past it, a client is sent there no more.
+/// Of all routes to one address together.
 const MAX_HOPS: usize = 200;
 
 /// The addresses that a client asked for before the one in hand. It is empty if there were none.
 pub(super) type Route = Vec<String>;
 
-/// What is known of each address that a client has been sent to.
+/// The routes to each address that a client has been sent to.
 #[derive(Default)]
-pub(super) struct Redirects(HashMap<Address, Target>);
-
-#[derive(Default)]
-struct Target {
-    routes: Vec<Route>,
-    /// Redirects that no request has followed yet.
-    awaited: usize,
-}
+pub(super) struct Redirects(HashMap<Address, Vec<Route>>);
 
 impl Redirects {
-    /// Every way by which a request for `url` may have come. A request does not say which, so all
-    /// must hold. One that no redirect accounts for was also asked for directly.
-    pub fn arrive(&mut self, url: &str) -> Vec<Route> {
-        let Some(target) = Address::new(url).and_then(|address| self.0.get_mut(&address)) else {
-            return vec![Route::new()];
-        };
-        let direct = (target.awaited == 0).then(Route::new);
-        target.awaited = target.awaited.saturating_sub(1);
-        target.routes.iter().cloned().chain(direct).collect()
+    /// Every way by which a request for `url` may have come. It does not say which, so all must hold.
+    pub fn to(&self, url: &str) -> Vec<Route> {
+        let known = Address::new(url).and_then(|address| self.0.get(&address));
+        known.filter(|routes| !routes.is_empty()).cloned().unwrap_or_else(|| vec![Route::new()])
     }
 
-    /// Notes where the reply for `url` leads. Its `Location` is written out afresh, so that no
-    /// client can read another address in it than the one noted here.
-    pub fn follow(&mut self, head: &mut Head, routes: &[Route], url: &str) {
-        let is = |name: &'static str| move |it: &mut (String, _)| it.0.eq_ignore_ascii_case(name);
-        head.headers.extract_if(.., is("refresh")).for_each(drop);
-        let locations: Vec<_> = head.headers.extract_if(.., is("location")).collect();
-        let next = || {
-            let location = locations.first().filter(|_| head.status / 100 == 3)?;
-            let mut next = Url::parse(url).ok()?.join(str::from_utf8(&location.1).ok()?).ok()?;
-            next.set_username("").and(next.set_password(None)).ok()?;
-            next.set_fragment(None);
-            Some((Address::new(next.as_str())?, next))
-        };
-        let Some((address, next)) = next() else { return };
-        let target = self.0.entry(address).or_default();
+    /// Notes where the reply for `url` leads, and returns that address if it could.
+    pub fn follow(&mut self, head: &Head, routes: &[Route], url: &str) -> Option<Url> {
+        let location = head.headers.iter().find(|it| it.0.eq_ignore_ascii_case("location"));
+        let location = location.filter(|_| head.status / 100 == 3)?;
+        let mut next = Url::parse(url).ok()?.join(str::from_utf8(&location.1).ok()?).ok()?;
+        next.set_username("").and(next.set_password(None)).ok()?;
+        next.set_fragment(None);
+        let known = self.0.entry(Address::new(next.as_str())?).or_default();
         let longer = routes.iter().map(|route| [route, &[url.to_owned()][..]].concat());
-        let new: Vec<_> = longer.filter(|route| !target.routes.contains(route)).collect();
-        if target.routes.iter().chain(&new).map(Vec::len).sum::<usize>() <= MAX_HOPS {
-            target.routes.extend(new);
-            target.awaited += 1;
-            head.headers.push(("location".into(), next.as_str().into()));
-        }
+        let new: Vec<_> = longer.filter(|route| !known.contains(route)).collect();
+        (known.iter().chain(&new).map(Vec::len).sum::<usize>() <= MAX_HOPS).then(|| {
+            known.extend(new);
+            next
+        })
     }
+}
+
+/// Has `head` lead to `next` or nowhere, so that no client can read another address in it than the
+/// one that was noted. Returns whether it led somewhere before.
+pub(super) fn lead_only_to(head: &mut Head, next: Option<&Url>) -> bool {
+    let leads = |name: &str| ["location", "refresh", "uri"].contains(&&*name.to_ascii_lowercase());
+    let dropped = head.headers.extract_if(.., |it| leads(&it.0)).count();
+    head.headers.extend(next.map(|next| ("location".into(), next.as_str().into())));
+    dropped > 0
 }
 
 #[cfg(test)]
@@ -68,10 +57,11 @@ mod tests {
 
     /// Where the client is sent, after a request for `FROM`.
     fn reply(redirects: &mut Redirects, status: u16, location: &str) -> Option<String> {
-        let header = |value: &str| ("Location".to_owned(), value.as_bytes().to_vec());
-        let mut head = Head { status, headers: vec![header(location), header("/second")] };
-        let routes = redirects.arrive(FROM);
-        redirects.follow(&mut head, &routes, FROM);
+        let headers =
+            [("URI", "/a"), ("Location", location), ("Location", "/b"), ("Refresh", "0;/")];
+        let mut head = Head { status, headers: headers.map(|(k, v)| (k.into(), v.into())).into() };
+        let next = redirects.follow(&head, &redirects.to(FROM), FROM);
+        lead_only_to(&mut head, next.as_ref());
         assert!(head.headers.len() < 2);
         head.headers.pop().map(|it| String::from_utf8(it.1).unwrap())
     }
@@ -87,10 +77,7 @@ mod tests {
         ] {
             let mut redirects = Redirects::default();
             assert_eq!(reply(&mut redirects, status, location).as_deref(), sent);
-            if let Some(sent) = sent {
-                assert_eq!(redirects.arrive(sent), [[FROM]]);
-                assert_eq!(redirects.arrive(sent), [vec![FROM], vec![]]);
-            }
+            assert!(sent.is_none_or(|sent| redirects.to(sent) == [[FROM]]));
         }
     }
 

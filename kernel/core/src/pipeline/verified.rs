@@ -2,14 +2,18 @@
 
 use super::{Job, Stored, redirects::Route};
 use crate::{
-    Digest, Error, Fault,
+    ContentType, Digest, Error, Fault,
     finding::{Finding, Indicator},
     inspection::own,
     inventory::{self, Kind},
     provenance::{
         Attestation, Checker, Entry, Place, Provenance, Requirement, Subject, first_use::Memory,
     },
+    receipt::Operation,
 };
+
+const REDIRECTED: &str = " It was redirected within the entry's prefix; if one of those addresses \
+                          is only an alias, name it in `except`.";
 
 pub(super) struct Verified {
     stored: Stored,
@@ -47,35 +51,47 @@ impl Verified {
         let checker = Checker { plugins, sidecars, home, deadline: job.scope.deadline };
         let bytes = || (object.content(), object.digest());
         let own = [Subject { place: stored.place(), ..Subject::default() }];
-        let mut required: Vec<_> = requirements.iter().map(|it| (it, own.to_vec())).collect();
+        let mut required: Vec<_> =
+            requirements.iter().map(|it| (it, own.to_vec(), false)).collect();
 
+        let may_be_evidence = !stored.is_named()
+            && matches!(
+                stored.content_type(),
+                ContentType::Text | ContentType::Json | ContentType::Binary
+            );
         routes.resize(routes.len().max(1), Route::new());
         let (trust, provenance) = (&gate.settings.trust, &mut job.receipt.provenance);
         let routes = routes.into_iter().map(|route| [route, stored.addresses()].concat());
         for (entry, mut subjects) in routes.flat_map(|addresses| trust.applying(&addresses)) {
+            let is_redirected = subjects.len() > 1;
             // An installer may fetch a signature for itself. Where that redirects is still covered.
-            subjects.retain(|subject| stored.is_named() || !entry.is_own_evidence(subject));
+            subjects.retain(|subject| !(may_be_evidence && entry.is_own_evidence(subject)));
             // Which of an address's pins applied was settled when its query was still known.
             if subjects.is_empty() || stored.has_lost_a_query() && trust.varies_by_query(entry) {
                 continue;
             }
             provenance.pinned_by_project |= check_pin(entry, object.digest())?;
-            required.extend(entry.requirement.iter().map(|it| (it, subjects.clone())));
+            required
+                .extend(entry.requirement.iter().map(|it| (it, subjects.clone(), is_redirected)));
         }
         let mut met = Vec::new();
-        for (requirement, subjects) in required {
+        for (requirement, subjects, is_redirected) in required {
             let requirement = requirement.loaded()?;
             let digest = requirement.digest();
             let attestation = match earlier.attestations.iter().find(|it| it.requirement == digest)
             {
                 Some(attestation) => attestation.clone(),
-                None => checker.check(&requirement, &subjects, bytes())?,
+                None => (checker.check(&requirement, &subjects, bytes())).map_err(|error| {
+                    error.reworded(|fault| fault.remedy.extend(is_redirected.then_some(REDIRECTED)))
+                })?,
             };
             let pair = (requirement, attestation);
             met.extend((!met.contains(&pair)).then_some(pair));
         }
         provenance.lapse = match stored.memory(home).filter(|_| stored.address().is_some()) {
             Some(memory) => {
+                // A pin's signer is the project's, and stays there.
+                let memory = memory.learning(job.receipt.operation != Operation::Pin);
                 memory.compare(object.digest(), &mut met, |it| checker.check(it, &own, bytes()))?
             }
             None => earlier.lapse,

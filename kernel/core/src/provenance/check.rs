@@ -40,6 +40,16 @@ pub(crate) struct Subject {
     pub folder: String,
 }
 
+impl Subject {
+    /// What `requirement`'s list or repository calls it.
+    fn name(&self, requirement: &Requirement) -> String {
+        // A list lies beside its files, and a repository has them all under one root.
+        let folder = if requirement.checksums.is_some() { "" } else { &self.folder };
+        let name = self.place.as_ref().map(|place| format!("{folder}{}", place.name()));
+        requirement.artifact_name.clone().or(name).unwrap_or_default()
+    }
+}
+
 /// What a verifier is to judge.
 struct Signed {
     content: Content,
@@ -51,20 +61,29 @@ type Claims = std::collections::BTreeMap<Untrusted, Untrusted>;
 
 impl Checker<'_> {
     /// `requirement` is loaded. Its files are taken from beside the first subject that has them.
+    /// Where it vouches by name, it must for each name, or a redirect could swap two listed files.
     pub fn check(
         &self,
         requirement: &Requirement,
         subjects: &[Subject],
         (content, digest): (Content, Digest),
     ) -> Result<Attestation, Error> {
-        let mut missing = None;
-        for subject in subjects {
-            match self.check_at(requirement, subject, content.clone(), digest) {
-                Err(error) if error.fault().name == MISSING => missing = missing.or(Some(error)),
-                checked => return checked,
-            }
+        let name = |subject: &Subject| requirement.binds_names().then(|| subject.name(requirement));
+        let mut names: Vec<_> = subjects.iter().map(name).collect();
+        names.dedup();
+        let mut found = None;
+        for wanted in names {
+            let alike = subjects.iter().filter(|subject| name(subject) == wanted);
+            let mut tries = alike.map(|it| self.check_at(requirement, it, content.clone(), digest));
+            let is_there = |tried: &Result<_, Error>| {
+                !tried.as_ref().is_err_and(|error| error.fault().name == MISSING)
+            };
+            let first = tries.next().expect("the name is a subject's");
+            let tried =
+                if is_there(&first) { first } else { tries.find(is_there).unwrap_or(first) };
+            found = found.or(Some(tried?));
         }
-        Err(missing.expect("a requirement has a subject"))
+        Ok(found.expect("a requirement has a subject"))
     }
 
     fn check_at(
@@ -75,11 +94,7 @@ impl Checker<'_> {
         digest: Digest,
     ) -> Result<Attestation, Error> {
         let (mut at, authority) = (subject.place.clone(), requirement.authority);
-        // A list lies beside its files, and a repository has them all under one root.
-        let folder = if requirement.checksums.is_some() { "" } else { &subject.folder };
-        let name = at.as_ref().map(|place| format!("{folder}{}", place.name()));
-        let name = requirement.artifact_name.clone().or(name).unwrap_or_default();
-        let artifact = Signed { content, digest, name };
+        let artifact = Signed { content, digest, name: subject.name(requirement) };
         let mut attestation = Attestation {
             scheme: CHECKSUMS.into(),
             signer: None,
@@ -104,6 +119,8 @@ impl Checker<'_> {
                 digest: Digest::of(bytes),
                 name: format!("{}{}", subject.folder, place.name()),
             });
+            // An unknown scheme is the fault, not that it has no signature.
+            handler(self.plugins, World::Provenance, &signer.scheme)?;
             let found = self.find(("signature", authority), &signer.signature, at.as_ref())?;
             let (identity, claims, evidence) =
                 self.verify(signer, found, list.as_ref().unwrap_or(&artifact))?;
@@ -278,7 +295,9 @@ fn rejection(place: &Place, reason: Reason, detail: impl fmt::Display) -> Error 
             "cannot be checked with what you gave",
             "Correct the key, identity or root.",
         ),
-        Reason::Other => ("signature_rejected", "is refused", "Ask the publisher."),
+        Reason::Other => {
+            ("signature_rejected", "is refused", "Failing a remedy named there, ask the publisher.")
+        }
     };
     Error::Trust(Fault::new(name, format_args!("{place} {state}: {detail}"), remedy))
 }

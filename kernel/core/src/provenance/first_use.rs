@@ -14,6 +14,7 @@ const FOLDER: &str = "trust/addresses";
 pub(crate) struct Memory<'a> {
     home: &'a PrivateDir,
     name: String,
+    learns: bool,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -34,7 +35,13 @@ struct Known {
 
 impl<'a> Memory<'a> {
     pub fn of(home: &'a PrivateDir, url: &str) -> Option<Self> {
-        Some(Self { home, name: format!("{}.json", Digest::of(Address::new(url)?.place).hex()) })
+        let name = format!("{}.json", Digest::of(Address::new(url)?.place).hex());
+        Some(Self { home, name, learns: true })
+    }
+
+    /// Unless it `learns`, it only compares.
+    pub fn learning(self, learns: bool) -> Self {
+        Self { learns, ..self }
     }
 
     /// Compares who has signed `digest` with who signed before. Unless they are among `met`
@@ -123,6 +130,9 @@ impl<'a> Memory<'a> {
     }
 
     fn write(&self, record: Record) -> Result<(), Error> {
+        if !self.learns {
+            return Ok(());
+        }
         let text = crate::text::json(&Record { format_version: FORMAT_VERSION, ..record });
         self.home.child(FOLDER)?.write(&self.name, text.as_bytes())
     }

@@ -180,6 +180,8 @@ impl Address {
         let mut place = url.host_str()?.trim_end_matches('.').to_owned();
         place.extend(url.port().map(|port| format!(":{port}")));
         let path = decoded(url.path()).to_lowercase();
+        // Python's clients drop it.
+        let path = path.trim_end_matches(';');
         let mut parts = Vec::new();
         for part in path.split('/') {
             match part {
@@ -238,6 +240,7 @@ mod tests {
         for spelling in [
             "http://A.invalid.:80/tool/x.sh#top",
             "https://me@a.invalid:443//Tool/./%78.sh?",
+            "https://a.invalid/tool/x.sh;",
             "https://a.invalid/other%2F..%2Ftool/x.sh",
         ] {
             assert_eq!(Address::new(spelling), plain, "{spelling}");

@@ -100,6 +100,12 @@ impl Requirement {
         Ok(loaded)
     }
 
+    /// Whether it vouches for bytes under a name, as a list or a repository's metadata does.
+    pub(super) fn binds_names(&self) -> bool {
+        let mut signatures = self.signer.iter().flat_map(|signer| &signer.signature);
+        self.checksums.is_some() || signatures.any(Place::is_folder)
+    }
+
     /// Identifies a loaded requirement, wherever its files are looked for.
     pub(crate) fn digest(&self) -> crate::Digest {
         let signer = self.signer.as_ref().map(|it| (&it.name, &it.scheme, &it.trust, &it.claims));

@@ -226,7 +226,7 @@ fn shareable(given: &Verifying) -> Result<Verifying, Error> {
     Ok(if has_signer && !is_local { terms } else { Verifying::default() })
 }
 
-/// Naming the new digest is consent too, which is how a script moves a pin.
+/// Naming the new digest is consent too, which is how a script moves a pin. It changes no signer.
 fn consent(
     prepared: &Prepared,
     (old, new): (&Pin, &Pin),
@@ -242,7 +242,7 @@ fn consent(
             "To move the pin, add --update.",
         )));
     }
-    if is_named {
+    if is_named && old.terms == new.terms {
         return Ok(());
     }
     let terminal = Terminal::new(!prepared.session.global.non_interactive, None);
