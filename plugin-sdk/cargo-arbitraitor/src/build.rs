@@ -10,8 +10,13 @@ use anyhow::{Context as _, Result, ensure};
 
 use crate::toolchain::TARGET;
 
-/// Parsers recurse, and the default stack of 1 MiB is too small for real installers.
-pub const FLAGS: [&str; 2] = ["-Clink-arg=-zstack-size=4194304", "-Ctarget-feature=+simd128"];
+pub const FLAGS: [&str; 3] = [
+    // Parsers recurse, and the default stack of 1 MiB is too small for real installers.
+    "-Clink-arg=-zstack-size=4194304",
+    "-Ctarget-feature=+simd128",
+    // RustCrypto would take 64-bit limbs, whose products WebAssembly has no instruction for.
+    "--cfg=cpubits=\"32\"",
+];
 
 /// A plugin's crate.
 pub struct Package<'a> {

@@ -17,6 +17,9 @@ use x509_cert::{
 
 use crate::{Checked, bad_trust, bundle::Leaf, digest, expired, malformed, sct, trust, untrusted};
 
+/// Certificates, each as DER and parsed.
+type Path = Vec<(Vec<u8>, Certificate)>;
+
 pub struct Issued {
     /// The digest of the root certificate, unless it is a built-in one.
     pub private_root: Option<Sha256Hash>,
@@ -73,11 +76,7 @@ pub fn verify(leaf: &Leaf, times: &[Timestamp], root: &TrustedRoot) -> Checked<I
 ///
 /// Only the last of an authority's certificates is an anchor. If each were, listing a certificate
 /// of one's own before the public root would earn the public root's names.
-fn path(
-    leaf: &Leaf,
-    authority: &CertificateAuthority,
-    time: Timestamp,
-) -> Checked<Option<Vec<(Vec<u8>, Certificate)>>> {
+fn path(leaf: &Leaf, authority: &CertificateAuthority, time: Timestamp) -> Checked<Option<Path>> {
     let damaged = || bad_trust("an authority in the trusted root has a damaged certificate");
     let (root, listed) = authority.cert_chain.certificates.split_last().ok_or_else(damaged)?;
     let root = CertificateDer::from(root.raw_bytes.as_bytes());
