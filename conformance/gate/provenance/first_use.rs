@@ -80,6 +80,19 @@ fn an_upgrade_expects_the_signer_of_its_install() {
 }
 
 #[test]
+fn an_upgrade_is_held_to_the_key_that_it_is_given() {
+    let Some((site, user)) = Publisher::with_user().filter(|_| can_contain()) else { return };
+    site.put("/tool.sh", "#!/bin/sh\necho 1 > ~/v\n");
+    user.commits(&format!("install {} --name tool", site.url("/tool.sh")));
+    site.release("/tool.sh", "#!/bin/sh\necho 2 > ~/v\n", "new");
+    let upgrade = |key| format!("upgrade tool --minisign-key {}", site.key(key));
+    user.at_terminal(&upgrade("old")).approve_all().exits(32);
+    assert_eq!(user.at_home("v"), "1\n");
+    user.commits(&upgrade("new"));
+    assert_eq!(user.at_home("v"), "2\n");
+}
+
+#[test]
 fn an_outage_is_no_lapse_and_forgets_nobody() {
     let Some((site, user, fetch)) = seen_once() else { return };
     site.fail("/i.sh.minisig", 503);

@@ -25,6 +25,7 @@ fn a_second_stage_is_verified_across_the_redirect_that_its_client_follows() {
     let refused = user.at_terminal(&line).approve_all().exits(32).never_says("Plan:");
     refused.says("was withheld").says("/dl/tool.minisig does not vouch");
     user.tree().is(&before);
+    assert!(user.read("../r.json").contains("/cdn/blob"), "the receipt names what was withheld");
 
     site.put("/cdn/blob", PASS);
     user.approves_pending(&line, "");
