@@ -1,4 +1,5 @@
-//! Embeds what `cargo arbitraitor new` writes out: the templates, the SDK and the WIT package.
+//! Embeds what `cargo arbitraitor new` writes out: the templates, which link to the SDK and the WIT
+//! package, since a published crate holds only what lies in its own folder.
 
 use std::{
     env, fs, io,
@@ -6,19 +7,10 @@ use std::{
 };
 
 fn main() -> io::Result<()> {
-    embed("templates.rs", "templates", &["."])?;
-    embed("sdk.rs", "../..", &["plugin-sdk/guest/Cargo.toml", "plugin-sdk/guest/src", "wit"])
-}
-
-/// Writes `table`: each file in `parts`, as its path below `base` and its text.
-fn embed(table: &str, base: &str, parts: &[&str]) -> io::Result<()> {
-    let base = fs::canonicalize(base)?;
+    println!("cargo::rerun-if-changed=templates");
+    let base = fs::canonicalize("templates")?;
     let mut files = Vec::new();
-    for part in parts {
-        let part = fs::canonicalize(base.join(part))?;
-        println!("cargo::rerun-if-changed={}", part.display());
-        list(&part, &mut files)?;
-    }
+    list(&base, &mut files)?;
     files.sort();
     let mut rows = String::new();
     for file in files {
@@ -26,7 +18,7 @@ fn embed(table: &str, base: &str, parts: &[&str]) -> io::Result<()> {
         rows += &format!("({name:?}, include_str!({file:?})),\n");
     }
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
-    fs::write(out.join(table), format!("&[\n{rows}]"))
+    fs::write(out.join("templates.rs"), format!("&[\n{rows}]"))
 }
 
 /// Every file at or below `path`, but for editors' hidden ones.

@@ -4,7 +4,7 @@
 
 pub mod detector {
     wit_bindgen::generate!({
-        path: "../../wit",
+        path: "wit",
         world: "detector",
         pub_export_macro: true,
         export_macro_name: "export_detector_world",
@@ -15,7 +15,7 @@ pub mod detector {
 
 pub mod daemon {
     wit_bindgen::generate!({
-        path: "../../wit",
+        path: "wit",
         inline: "package arbitraitor:sdk; world client { import arbitraitor:plugin/daemon@0.1.0; }",
         generate_all,
     });
@@ -23,7 +23,7 @@ pub mod daemon {
 
 pub mod engine {
     wit_bindgen::generate!({
-        path: "../../wit",
+        path: "wit",
         world: "engine",
         pub_export_macro: true,
         export_macro_name: "export_engine_world",
@@ -38,7 +38,7 @@ pub mod engine {
 
 pub mod unpacker {
     wit_bindgen::generate!({
-        path: "../../wit",
+        path: "wit",
         world: "unpacker",
         pub_export_macro: true,
         export_macro_name: "export_unpacker_world",
@@ -53,7 +53,7 @@ pub mod unpacker {
 
 pub mod intelligence {
     wit_bindgen::generate!({
-        path: "../../wit",
+        path: "wit",
         world: "intelligence",
         pub_export_macro: true,
         export_macro_name: "export_intelligence_world",
@@ -68,7 +68,7 @@ pub mod intelligence {
 
 pub mod inventory {
     wit_bindgen::generate!({
-        path: "../../wit",
+        path: "wit",
         world: "inventory",
         pub_export_macro: true,
         export_macro_name: "export_inventory_world",
@@ -83,7 +83,7 @@ pub mod inventory {
 
 pub mod validator {
     wit_bindgen::generate!({
-        path: "../../wit",
+        path: "wit",
         world: "validator",
         pub_export_macro: true,
         export_macro_name: "export_validator_world",
@@ -98,7 +98,7 @@ pub mod validator {
 
 pub mod provenance {
     wit_bindgen::generate!({
-        path: "../../wit",
+        path: "wit",
         world: "provenance",
         pub_export_macro: true,
         export_macro_name: "export_provenance_world",
@@ -113,7 +113,7 @@ pub mod provenance {
 
 pub mod wrapper {
     wit_bindgen::generate!({
-        path: "../../wit",
+        path: "wit",
         world: "wrapper",
         pub_export_macro: true,
         export_macro_name: "export_wrapper_world",

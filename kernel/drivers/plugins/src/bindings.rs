@@ -2,7 +2,7 @@
 
 mod detector {
     wasmtime::component::bindgen!({
-        path: "../../../wit",
+        path: "wit",
         world: "detector",
         imports: { default: trappable },
         exports: { default: async },
@@ -12,7 +12,7 @@ mod detector {
 
 mod daemon_client {
     wasmtime::component::bindgen!({
-        path: "../../../wit",
+        path: "wit",
         interfaces: "import arbitraitor:plugin/daemon@0.1.0;",
         imports: { default: trappable },
     });
@@ -20,7 +20,7 @@ mod daemon_client {
 
 mod engine {
     wasmtime::component::bindgen!({
-        path: "../../../wit",
+        path: "wit",
         world: "engine",
         imports: { default: trappable },
         exports: { default: async },
@@ -33,7 +33,7 @@ mod engine {
 
 mod unpacker {
     wasmtime::component::bindgen!({
-        path: "../../../wit",
+        path: "wit",
         world: "unpacker",
         imports: { default: trappable },
         exports: { default: async },
@@ -47,7 +47,7 @@ mod unpacker {
 
 mod intelligence {
     wasmtime::component::bindgen!({
-        path: "../../../wit",
+        path: "wit",
         world: "intelligence",
         imports: { default: trappable },
         exports: { default: async },
@@ -61,7 +61,7 @@ mod intelligence {
 
 mod inventory {
     wasmtime::component::bindgen!({
-        path: "../../../wit",
+        path: "wit",
         world: "inventory",
         imports: { default: trappable },
         exports: { default: async },
@@ -74,7 +74,7 @@ mod inventory {
 
 mod validator {
     wasmtime::component::bindgen!({
-        path: "../../../wit",
+        path: "wit",
         world: "validator",
         imports: { default: trappable },
         exports: { default: async },
@@ -87,7 +87,7 @@ mod validator {
 
 mod provenance {
     wasmtime::component::bindgen!({
-        path: "../../../wit",
+        path: "wit",
         world: "provenance",
         imports: { default: trappable },
         exports: { default: async },
@@ -100,7 +100,7 @@ mod provenance {
 
 mod wrapper {
     wasmtime::component::bindgen!({
-        path: "../../../wit",
+        path: "wit",
         world: "wrapper",
         imports: { default: trappable },
         exports: { default: async },

@@ -8,8 +8,7 @@ use arbitraitor_registry::Manifest;
 use toml::{Table, Value};
 
 const TEMPLATES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/templates.rs"));
-const SDK: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/sdk.rs"));
-const WORKSPACE_LOCKFILE: &str = include_str!("../../../../Cargo.lock");
+const WORKSPACE_LOCKFILE: &str = include_str!("../../workspace.lock");
 
 /// What the templates call the plugin.
 const PLACEHOLDER: &str = "plugin-name";
@@ -33,9 +32,6 @@ pub fn scaffold(world: World, name: &str) -> Result<()> {
         write(path.trim_end_matches(".in"), &text.replace(PLACEHOLDER, name))?;
     }
     if is_crate {
-        for (path, text) in SDK {
-            write(&format!("vendor/{path}"), text)?;
-        }
         write("Cargo.lock", &toml::to_string(&lockfile)?)?;
     }
     write(".gitignore", "/dist\n/target\n")?;
