@@ -140,7 +140,12 @@ impl User {
         state
     }
 
+    /// Without its checksum, so that it can be edited.
     pub fn installed_state(&self) -> String {
-        self.read(self.state("installed/state.json"))
+        self.record("installed/state.json").to_string()
+    }
+
+    pub fn record(&self, name: &str) -> Value {
+        arbitraitor_core::checked::parse(self.read(self.state(name))).unwrap()
     }
 }

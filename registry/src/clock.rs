@@ -2,8 +2,7 @@
 
 use arbitraitor_core::{
     Error, Fault,
-    files::{Overwrite, PrivateDir, Staged},
-    text::Untrusted,
+    files::{Overwrite, PrivateDir, Staged, shell_word},
 };
 use jiff::{SignedDuration, Timestamp};
 
@@ -43,9 +42,9 @@ impl<'a> Clock<'a> {
                     "it expired at {expiry}: the clock says {:.0}, but has already shown {newest:.0}",
                     self.now
                 ));
-                let record = Untrusted::from(&*sets.path().join(RECORD));
+                let record = shell_word(&sets.path().join(RECORD));
                 let remedy = format_args!(
-                    "Set the clock. If it is right now and was wrong then, remove {record}."
+                    "Set the clock. If it is right now and was wrong then, run: rm {record}"
                 );
                 let Fault { name, cause, .. } = refusal.fault();
                 return Err(Error::Trust(Fault::new(name, cause, remedy)));

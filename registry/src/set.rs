@@ -3,9 +3,8 @@
 use std::{borrow::Cow, fmt};
 
 use arbitraitor_core::{
-    Digest, Error, Fault, IoContext,
-    files::PrivateDir,
-    text::{self, Untrusted},
+    Digest, Error, Fault, IoContext, checked,
+    files::{PrivateDir, set_aside},
 };
 
 use crate::{Blob, Clock, Entry, Index, Location, MAX_COMPONENT, Pin, Signed, Trust};
@@ -50,18 +49,18 @@ impl Set {
         let _turn = sets.lock("lock").cannot("lock the record of plugin sets")?;
         let pin: Pin = match sets.read(&record)? {
             None => signers.into(),
-            Some(text) => serde_json::from_str(&text).map_err(|_| {
-                let record = Untrusted::from(&*sets.path().join(&record));
+            Some(text) => checked::parse(text).map_err(|_| {
+                let command = set_aside(&sets.path().join(&record));
                 Error::Trust(Fault::new(
                     "set_rollback",
                     format_args!("the record of the newest version of {location} is damaged"),
-                    format_args!("Check that the set is current, then remove {record}."),
+                    format_args!("Check that the set is current, then run: {command}"),
                 ))
             })?,
         };
         let set = Self::admit(location, pin.clone(), clock)?;
         if set.pin != pin {
-            sets.write(&record, text::json(&set.pin).as_bytes())?;
+            sets.write(&record, &checked::json(&set.pin))?;
         }
         Ok(set)
     }

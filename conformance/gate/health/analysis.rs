@@ -1,7 +1,7 @@
 //! Plugins, rules, virus scanners and feeds.
 
 use jiff::{SignedDuration, Timestamp};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{FEED, doctor, status};
 use crate::support::{curator::Curator, plugins::detector, *};
@@ -81,7 +81,7 @@ fn a_feed_is_followed_from_missing_to_fresh_to_stale_to_damaged() {
     assert_eq!(report.check("feeds")["details"][0]["entries"], 1);
 
     let (folder, file) = (user.state("intel/ours"), user.state("intel/ours/state.json"));
-    let mut state: Value = serde_json::from_str(&user.read(&file)).unwrap();
+    let mut state = user.record("intel/ours/state.json");
     state["checked_at"] = "2020-01-01T00:00:00Z".into();
     user.write(file, state.to_string());
     status(&user, "--feeds", 0).warns("feeds", "stale, 1 indicator, as of 2020", "intel update");

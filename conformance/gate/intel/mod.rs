@@ -79,8 +79,8 @@ impl User {
 
     /// Makes it look as if the feed was last checked long ago.
     fn neglects(&self, feed: &str) {
-        let path = self.state(&format!("intel/{feed}/state.json"));
-        let mut state: Value = serde_json::from_str(&self.read(&path)).unwrap();
+        let name = format!("intel/{feed}/state.json");
+        let (path, mut state) = (self.state(&name), self.record(&name));
         state["checked_at"] = "2020-01-01T00:00:00Z".into();
         self.write(path, state.to_string());
     }

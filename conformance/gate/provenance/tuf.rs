@@ -195,7 +195,7 @@ fn damage_to_what_is_remembered_fails_closed() {
     let mut files = user.list(user.state("trust/verifiers"));
     files.retain(|name| name.ends_with(".json"));
     let file = user.state("trust/verifiers").join(&files[0]);
-    let sound: Value = serde_json::from_str(&user.read(&file)).unwrap();
+    let sound: Value = arbitraitor_core::checked::parse(user.read(&file)).unwrap();
     for role in ["root", "timestamp", "snapshot", "targets"] {
         let mut damaged = sound.clone();
         damaged["remembered"][format!("seen/{role}.json")] = "e30=".into();

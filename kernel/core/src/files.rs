@@ -94,10 +94,17 @@ impl PrivateDir {
         Ok(Some(file))
     }
 
-    /// The text of a small [`Self::file`].
+    /// The text of a small [`Self::file`]. Bytes that are not UTF-8 are replaced, so that its
+    /// reader meets them as it does any other damage.
     pub fn read(&self, name: &str) -> Result<Option<String>, Error> {
+        let text = |mut file: File| {
+            let mut bytes = Vec::new();
+            io::Read::read_to_end(&mut file, &mut bytes)?;
+            Ok(String::from_utf8(bytes)
+                .unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into_owned()))
+        };
         self.file(name)
-            .and_then(|file| file.map(io::read_to_string).transpose())
+            .and_then(|file| file.map(text).transpose())
             .cannot(format_args!("read {}", Untrusted::from(&*self.path.join(name))))
     }
 
@@ -261,6 +268,20 @@ pub fn read_bounded(file: impl io::Read, limit: u64) -> io::Result<Vec<u8>> {
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, why));
     }
     Ok(bytes)
+}
+
+/// The command that gets a damaged file or folder out of the way, and keeps it beside its place.
+pub fn set_aside(path: &Path) -> String {
+    let mut aside = path.as_os_str().to_owned();
+    aside.push(format!(".damaged-{}", jiff::Timestamp::now().as_second()));
+    format!("mv {} {}", shell_word(path), shell_word(aside.as_ref()))
+}
+
+/// A path as it is pasted into a shell.
+pub fn shell_word(path: &Path) -> String {
+    let text = crate::text::Printable::new(path.display()).to_string();
+    let is_plain = text.chars().all(|it| it.is_ascii_alphanumeric() || "/._-".contains(it));
+    if is_plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 pub(crate) fn temporary_name() -> io::Result<String> {

@@ -25,6 +25,7 @@ macro_rules! words {
 pub mod agent;
 pub mod approval;
 pub mod changes;
+pub mod checked;
 mod content_type;
 pub mod egress;
 mod error;

@@ -2,6 +2,8 @@
 
 #![forbid(unsafe_code)]
 
+pub mod checksum;
+
 use std::{fmt, io, str::FromStr};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};

@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use arbitraitor_digest::Digest;
+use arbitraitor_digest::{Digest, checksum};
 use rustix::{fs, io::Errno, rand};
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,8 @@ const FORMAT: &str = "arbitraitor-journal 1 ";
 const PENDING: &str = "pending";
 /// A record that may be half written. Nothing has been done on its strength.
 const DRAFT: &str = "draft";
+/// The record again, for when it is damaged. It is not synced, since its checksum shows a torn one.
+const COPY: &str = "copy";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Phase {
@@ -136,19 +138,22 @@ impl Folder {
 
     /// Durably writes `record` in the staging phase.
     pub fn write(&self, record: &Record) -> Result<(), Error> {
+        let mut bytes = format!("{FORMAT}{}\n", record.id).into_bytes();
+        bytes.extend(checksum::add(&serde_json::to_vec(record).at(&self.path)?));
         let write = || -> io::Result<()> {
             if self.node.child(PENDING)?.is_none() {
                 self.node.create(PENDING)?;
             }
-            let mut bytes = format!("{FORMAT}{}\n", record.id).into_bytes();
-            serde_json::to_writer(&mut bytes, record)?;
             let mut file = self.node.create(DRAFT)?;
             step("write")?;
             file.write_all(&bytes)?;
             file.sync_all()
         };
         write().at(&self.path)?;
-        self.rename(DRAFT, Phase::Staging)
+        self.rename(DRAFT, Phase::Staging)?;
+        let mut options = File::options();
+        let copy = options.write(true).create(true).truncate(true).mode(0o600);
+        copy.open(self.path.join(COPY)).and_then(|mut file| file.write_all(&bytes)).at(&self.path)
     }
 
     pub fn advance(&self, from: Phase, to: Phase) -> Result<(), Error> {
@@ -166,7 +171,11 @@ impl Folder {
     }
 
     pub fn read(&self, phase: Phase) -> Result<Record, Error> {
-        let path = self.path.join(phase.name());
+        self.read_file(phase.name()).or_else(|error| self.read_file(COPY).map_err(|_| error))
+    }
+
+    fn read_file(&self, name: &str) -> Result<Record, Error> {
+        let path = self.path.join(name);
         let bytes = std::fs::read(&path).at(&path)?;
         let corrupt = |cause| Error::at(ErrorKind::Corrupt, &path, cause);
         let (_, json) = (bytes.strip_prefix(FORMAT.as_bytes()))
@@ -174,13 +183,16 @@ impl Folder {
             .ok_or_else(|| {
                 corrupt("not a format 1 journal; recover with the version that wrote it")
             })?;
-        serde_json::from_slice(json).map_err(|_| {
-            corrupt("damaged; check the paths in it for `.arbitraitor-*` names, then delete it")
+        let json = checksum::remove(json.trim_ascii_start()).ok();
+        json.and_then(|json| serde_json::from_slice(&json).ok()).ok_or_else(|| {
+            corrupt(
+                "damaged; what its commit replaced may lie beside each path as `.arbitraitor-*`",
+            )
         })
     }
 
     pub fn clear(&self) -> Result<(), Error> {
-        for name in [DRAFT, Phase::Staging.name(), Phase::Committed.name(), PENDING] {
+        for name in [DRAFT, Phase::Staging.name(), Phase::Committed.name(), COPY, PENDING] {
             if let Some(node) = self.node.child(name).at(&self.path)? {
                 self.node.remove(name, &node).at(&self.path)?;
             }

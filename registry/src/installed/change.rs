@@ -2,7 +2,9 @@
 
 use std::{borrow::Cow, collections::BTreeSet, fs::File};
 
-use arbitraitor_core::{Digest, Error, Fault, IoContext, files::PrivateDir, text::Untrusted};
+use arbitraitor_core::{
+    Digest, Error, Fault, IoContext, checked, files::PrivateDir, text::Untrusted,
+};
 
 use super::{FOLDER, Installed, Origin, Registry};
 use crate::{BLOBS, Clock, Entry, Index, Location, Pin, Set, Trust, manifest::is_name};
@@ -132,8 +134,8 @@ impl<'a> Change<'a> {
     }
 
     fn write(&self, state: &Installed) -> Result<(), Error> {
-        let text = serde_json::to_vec(state).map_err(std::io::Error::other);
-        self.folder.write("state.json", &text.cannot("record the installed plugins")?)
+        let text = serde_json::to_vec(state).cannot("record the installed plugins")?;
+        self.folder.write("state.json", &checked::add(&text))
     }
 
     /// Code goes one change late, because a scan that began before a change may still want it.

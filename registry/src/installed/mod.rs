@@ -17,7 +17,11 @@ use std::{
     path::PathBuf,
 };
 
-use arbitraitor_core::{Digest, Error, Fault, files::PrivateDir, text::Untrusted};
+use arbitraitor_core::{
+    Digest, Error, Fault, checked,
+    files::{PrivateDir, set_aside},
+    text::Untrusted,
+};
 pub use change::Change;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -111,13 +115,13 @@ impl Installed {
         let Some(text) = home.read(STATE)? else {
             return Ok(Self { format_version: FORMAT_VERSION, ..Self::default() });
         };
-        if let Ok(state @ Self { format_version: FORMAT_VERSION, .. }) = serde_json::from_str(&text)
-        {
+        if let Ok(state @ Self { format_version: FORMAT_VERSION, .. }) = checked::parse(&text) {
             return Ok(state);
         }
         let format = serde_json::from_str::<serde_json::Value>(&text)
             .ok()
-            .and_then(|state| state["format_version"].as_u64());
+            .and_then(|state| state["format_version"].as_u64())
+            .filter(|_| checked::parse::<serde::de::IgnoredAny>(&text).is_ok());
         let file = Untrusted::from(&*home.path().join(STATE));
         Err(Error::Trust(match format.filter(|&format| format != u64::from(FORMAT_VERSION)) {
             Some(format) => Fault::new(
@@ -128,7 +132,11 @@ impl Installed {
             None => Fault::new(
                 "installed_damaged",
                 format_args!("{file}, the record of installed plugins, is damaged"),
-                "Remove that file, then add your registries and install your plugins again.",
+                format_args!(
+                    "Restore it. Or run `{}`, and before you rely on a scan, add your registries \
+                     and install your plugins again.",
+                    set_aside(&home.path().join(STATE))
+                ),
             ),
         }))
     }

@@ -13,11 +13,12 @@ use arbitraitor_journal::{
 
 use super::{
     Earlier, FILES, Installs, JOURNAL, MAX_STARTUP, Owned, RECORD, Record, StartupEdit, UNVERIFIED,
-    startup_files,
+    copy_of, startup_files,
 };
 use crate::{
     Digest, Error, Fault, IoContext,
     changes::{Change, ChangeSet, file_state, is_folder},
+    checked,
     execution::Sandbox,
     files::read_bounded,
     pipeline::{Permit, Person},
@@ -116,7 +117,13 @@ impl Installs {
         transaction.put_json(folder.join(RECORD), &record)?;
         transaction.put_json(folder.join(FILES), &files)?;
         if record.install.project.is_some() {
-            transaction.put_json(folder.join(UNVERIFIED), &record.receipt)?;
+            let receipt = serde_json::to_vec(&record.receipt).expect("it is a string");
+            let state = file_state(0o600, &receipt);
+            transaction.put(
+                folder.join(UNVERIFIED),
+                state,
+                Source::Bytes(Content::memory(receipt)),
+            )?;
         }
         let label = format!("{} {name}", record.command.as_ref().map_or("install", |_| "apply"));
         let committed = (store.keep_copy(object, &folder)).and_then(|()| {
@@ -200,9 +207,12 @@ impl Transaction {
         Ok(())
     }
 
+    /// Writes a record, and its copy.
     pub fn put_json(&mut self, path: PathBuf, value: &impl serde::Serialize) -> Result<(), Error> {
-        let json = serde_json::to_vec(value).expect("the kernel's types have string keys");
-        self.put(path, file_state(0o600, &json), Source::Bytes(Content::memory(json)))
+        let json = checked::json(value);
+        let (state, json) = (file_state(0o600, &json), Content::memory(json));
+        self.put(copy_of(&path), state.clone(), Source::Bytes(json.clone()))?;
+        self.put(path, state, Source::Bytes(json))
     }
 
     /// Applies it all, and keeps it only if `verify` then passes.

@@ -3,6 +3,7 @@
 //! ```text
 //! installs/NAME/record.json   its source, and its edits to startup files
 //! installs/NAME/files.json    each other path: what was there, and what it became
+//! installs/NAME/*.json.copy   each of those again, for when it is damaged
 //! installs/NAME/<digest>      the change sets that hold those bytes
 //! installs/NAME/unverified    there from a commit until its gates have passed
 //! backups/NAME/<digest>       the files that it replaced or deleted
@@ -34,8 +35,14 @@ pub use undo::{Left, Undone};
 pub(crate) use view::{MAX_STARTUP, Startup, View, read_startup, startup_files};
 
 use crate::{
-    Digest, Error, Fault, Home, IoContext, changes::Alias, history::Behaviour, plan::Install,
-    signing::FORMAT_VERSION, text::Untrusted,
+    Digest, Error, Fault, Home, IoContext,
+    changes::Alias,
+    checked,
+    files::{set_aside, shell_word},
+    history::Behaviour,
+    plan::Install,
+    signing::FORMAT_VERSION,
+    text::Untrusted,
 };
 
 const RECORD: &str = "record.json";
@@ -128,7 +135,17 @@ impl Installs {
 
     /// Finishes what a crash left of a commit or an undo in this state folder.
     pub fn recover(state: &Path) -> Result<Recovery, Error> {
-        Ok(journal::recover(&state.join(JOURNAL))?)
+        journal::recover(&state.join(JOURNAL)).map_err(|error| {
+            let damaged = error.path.clone().filter(|_| error.kind == ErrorKind::Corrupt);
+            Error::from(error).reworded(|fault| {
+                if let Some(path) = damaged {
+                    fault.remedy = format!(
+                        "That commit may be half done. Check your files, then run: {}",
+                        set_aside(&path)
+                    );
+                }
+            })
+        })
     }
 
     /// Every install, by name.
@@ -194,15 +211,21 @@ impl Installs {
     }
 
     fn read<T: DeserializeOwned>(&self, name: &str, file: &str) -> Result<Option<T>, Error> {
-        match std::fs::read(self.folder(name).join(file)) {
+        let (read, path) = (
+            |path: &Path| std::fs::read(path).and_then(checked::parse),
+            self.folder(name).join(file),
+        );
+        match read(&path) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
-            Err(error) => Err(self.damaged(name, error)),
-            Ok(bytes) => serde_json::from_slice(&bytes).map_err(|error| self.damaged(name, error)),
+            Ok(record) => Ok(record),
+            Err(error) => read(&copy_of(&path)).map_err(|_| self.damaged(name, error)),
         }
     }
 
-    fn change_set(&self, name: &str, digest: Digest) -> Result<File, Error> {
-        File::open(self.folder(name).join(digest.hex())).map_err(|error| self.damaged(name, error))
+    /// `None` if it is lost or damaged.
+    fn change_set(&self, name: &str, digest: Digest) -> Option<File> {
+        let file = File::open(self.folder(name).join(digest.hex())).ok()?;
+        (Digest::of_reader(&file).ok()? == digest).then_some(file)
     }
 
     fn folder(&self, name: &str) -> PathBuf {
@@ -214,14 +237,22 @@ impl Installs {
     }
 
     fn damaged(&self, name: &str, why: impl std::fmt::Display) -> Error {
-        let (folder, why) =
-            (Untrusted::from(&*self.folder(name)), Untrusted::from(why.to_string()));
+        let (folder, why) = (shell_word(&self.folder(name)), Untrusted::from(why.to_string()));
+        let second = Timestamp::now().as_second();
+        let aside = shell_word(&self.state.join(format!("{name}.damaged-{second}")));
         Error::Operational(Fault::new(
             "unreadable_record",
             format_args!("cannot read the install's record in {folder}: {why}"),
-            "Upgrade Arbitraitor or restore that folder. Moving it away forgets the install.",
+            format_args!(
+                "Upgrade Arbitraitor or restore that folder. Or, to forget the install and keep \
+                 its files and backups, run: mv {folder} {aside}"
+            ),
         ))
     }
+}
+
+fn copy_of(record: &Path) -> PathBuf {
+    record.with_extension("json.copy")
 }
 
 impl From<journal::Error> for Error {

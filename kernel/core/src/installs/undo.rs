@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Earlier, FILES, Installs, Machine, Owned, RECORD, Record, StartupEdit, UNVERIFIED,
     commit::{Source, Transaction, read_text},
+    copy_of,
 };
 use crate::{
     Error, Fault,
@@ -73,7 +74,9 @@ impl Installs {
             _ => None,
         };
         let mut undo = Undo::default();
-        files.iter().for_each(|file| undo.restore(file));
+        for file in &files {
+            undo.restore(file, || self.has_backup(name, &file.original));
+        }
         for path in record.edits.iter().map(|edit| &*edit.path).collect::<BTreeSet<_>>() {
             undo.take_out_lines(path, &record.edits);
         }
@@ -107,11 +110,21 @@ impl Installs {
         }
         if !dry_run {
             let own = [RECORD, FILES, UNVERIFIED].map(|file| self.folder(name).join(file));
-            own.into_iter().chain(spent).try_for_each(|path| transaction.remove(path))?;
+            let copies = [RECORD, FILES].map(|file| copy_of(&self.folder(name).join(file)));
+            own.into_iter()
+                .chain(copies)
+                .chain(spent)
+                .try_for_each(|path| transaction.remove(path))?;
             transaction.carry_out(&mut journal, &format!("undo {name}"), machine, || Ok(()))?;
             self.tidy(name, Some(Vec::new()));
         }
         Ok(undone)
+    }
+
+    fn has_backup(&self, name: &str, original: &State) -> bool {
+        let State::File { digest, .. } = original else { return true };
+        let backup = observe(&self.backup(name, *digest));
+        matches!(backup, Ok(State::File { digest: found, .. }) if found == *digest)
     }
 
     /// Changes to one file come off in the reverse of their order, or the first could never be.
@@ -186,7 +199,11 @@ struct Undo<'a> {
 
 impl<'a> Undo<'a> {
     /// A folder must come before its contents.
-    fn restore(&mut self, Owned { path, original, installed, .. }: &'a Owned) {
+    fn restore(
+        &mut self,
+        Owned { path, original, installed, .. }: &'a Owned,
+        has_backup: impl Fn() -> bool,
+    ) {
         let parent = path.parent().unwrap_or(path);
         let above = self.steps.get(parent);
         let now = match above {
@@ -205,6 +222,7 @@ impl<'a> Undo<'a> {
         let cause = match now {
             Ok(now) if now == *original => return,
             Ok(_) if *original != State::Absent && !has_parent() => "its folder is gone".into(),
+            Ok(_) if !has_backup() => "its backup is damaged or gone".into(),
             // A deleted file has no changes to lose, and nor has a folder's mode.
             Ok(now)
                 if now == *installed

@@ -2,7 +2,7 @@
 //! stop what a script has read from leaving in a request.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet, hash_map::Entry},
+    collections::{BTreeMap, HashMap, HashSet},
     os::unix::fs::MetadataExt as _,
     path::{Path, PathBuf},
     sync::Arc,
@@ -13,7 +13,7 @@ use arbitraitor_lines::{self as lines, STARTUP_FILES, Shell};
 
 use super::{Earlier, Installs};
 use crate::{
-    Error,
+    Digest, Error,
     execution::{Node, SYSTEM_FOLDERS, Seed},
     files::read_bounded,
     plan::Install,
@@ -74,7 +74,7 @@ impl View {
         let (mut view, mut seeds) =
             (Self { home: install.home.clone().into(), roots, ..Self::default() }, BTreeMap::new());
         if let Some(earlier) = earlier {
-            view.show_earlier(installs, earlier, &mut seeds)?;
+            view.show_earlier(installs, earlier, &mut seeds);
         }
         match install.project {
             Some(_) => view.project = Some(install.working_dir.clone().into()),
@@ -103,7 +103,7 @@ impl View {
         installs: &Installs,
         Earlier { record, files }: &Earlier,
         seeds: &mut BTreeMap<PathBuf, Node<Content>>,
-    ) -> Result<(), Error> {
+    ) {
         let mut change_sets = HashMap::new();
         for file in files {
             let known = file.known_as.as_ref().map_or(&file.path, |alias| &alias.0);
@@ -117,22 +117,21 @@ impl View {
                 State::Absent => continue,
                 State::Folder { mode } => Node::Folder { mode },
                 State::Symlink { target } => Node::Symlink { target },
-                State::File { mode, size, .. } => {
-                    let (digest, offset) = file.bytes;
-                    let whole = match change_sets.entry(digest) {
-                        Entry::Occupied(open) => open.into_mut(),
-                        Entry::Vacant(new) => {
-                            new.insert(Arc::new(installs.change_set(&record.name, digest)?))
-                        }
+                State::File { mode, digest, size } => {
+                    let (set, offset) = file.bytes;
+                    let open = || installs.change_set(&record.name, set).map(Arc::new);
+                    let whole = change_sets.entry(set).or_insert_with(open).clone();
+                    let kept = whole.map(|it| Content::file(it, offset + size).part(offset, size));
+                    let Some(contents) = kept.or_else(|| untouched(&file.path, digest, size))
+                    else {
+                        continue;
                     };
-                    let contents = Content::file(whole.clone(), offset + size).part(offset, size);
                     Node::File { mode, contents }
                 }
             };
             self.recorded.insert(known.clone(), file.installed.clone());
             seeds.insert(known.clone(), node);
         }
-        Ok(())
     }
 
     fn show_startup(
@@ -176,6 +175,12 @@ impl View {
         }
         Ok(())
     }
+}
+
+/// The real file stands in for a damaged change set, if it holds just what was installed.
+fn untouched(path: &Path, digest: Digest, size: u64) -> Option<Content> {
+    let bytes = read_bounded(journal::read(path).ok()?, size).ok()?;
+    (Digest::of(&bytes) == digest).then(|| Content::memory(bytes))
 }
 
 /// Where startup files may be, each with the shell that reads it.

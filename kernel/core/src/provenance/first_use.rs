@@ -6,7 +6,7 @@ use super::{
     Address, Attestation, Authority, Lapse, Place, Requirement,
     check::{MISSING, UNTRUSTED},
 };
-use crate::{Digest, Error, files::PrivateDir, signing::FORMAT_VERSION, text::Untrusted};
+use crate::{Digest, Error, checked, files::PrivateDir, signing::FORMAT_VERSION, text::Untrusted};
 
 const FOLDER: &str = "trust/addresses";
 
@@ -125,7 +125,7 @@ impl<'a> Memory<'a> {
     /// `None` if it is damaged.
     fn read(&self) -> Result<Option<Record>, Error> {
         let text = self.home.read(&format!("{FOLDER}/{}", self.name))?;
-        let record = text.map_or(Some(Record::default()), |text| serde_json::from_str(&text).ok());
+        let record = text.map_or(Some(Record::default()), |text| checked::parse(text).ok());
         Ok(record.filter(|record| record.format_version <= FORMAT_VERSION))
     }
 
@@ -133,8 +133,8 @@ impl<'a> Memory<'a> {
         if !self.learns {
             return Ok(());
         }
-        let text = crate::text::json(&Record { format_version: FORMAT_VERSION, ..record });
-        self.home.child(FOLDER)?.write(&self.name, text.as_bytes())
+        let text = checked::json(&Record { format_version: FORMAT_VERSION, ..record });
+        self.home.child(FOLDER)?.write(&self.name, &text)
     }
 }
 

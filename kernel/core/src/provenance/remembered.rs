@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Signer, verifier::Material};
 use crate::{
-    Error, Fault, IoContext,
-    files::PrivateDir,
+    Error, Fault, IoContext, checked,
+    files::{PrivateDir, set_aside},
     signing::{FORMAT_VERSION, canonical_digest},
     text::Untrusted,
 };
@@ -61,21 +61,25 @@ impl<'a> Remembered<'a> {
         }
         let pieces = self.now.into_iter().map(|(name, it)| (name, BASE64_STANDARD.encode(it)));
         let record = Record { format_version: FORMAT_VERSION, remembered: pieces.collect() };
-        folder.write(&self.name, crate::text::json(&record).as_bytes()).map(|()| true)
+        folder.write(&self.name, &checked::json(&record)).map(|()| true)
     }
 }
 
 fn read(home: &PrivateDir, name: &str) -> Result<Pieces, Error> {
     let name = format!("{FOLDER}/{name}");
     let Some(text) = home.read(&name)? else { return Ok(Pieces::new()) };
-    let record = serde_json::from_str::<Record>(&text).ok();
+    let record = checked::parse::<Record>(text).ok();
     let decode = |(name, text): (_, String)| Some((name, BASE64_STANDARD.decode(text).ok()?));
     let record = record.filter(|record| record.format_version <= FORMAT_VERSION);
     record.and_then(|record| record.remembered.into_iter().map(decode).collect()).ok_or_else(|| {
+        let path = home.path().join(name);
         Error::Trust(Fault::new(
             "signature_bad_trust",
-            format_args!("{} is damaged", Untrusted::from(&*home.path().join(name))),
-            "Restore it, or remove it to start again from the root that you gave.",
+            format_args!("{} is damaged", Untrusted::from(&*path)),
+            format_args!(
+                "Restore it. Or, to start again from the root that you gave, run: {}",
+                set_aside(&path)
+            ),
         ))
     })
 }

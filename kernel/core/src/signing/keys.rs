@@ -7,7 +7,7 @@ use ed25519_dalek::{Signature, Signer as _, SigningKey, VerifyingKey};
 
 use crate::{
     Digest, Error, Fault, IoContext,
-    files::{PrivateDir, random},
+    files::{PrivateDir, random, set_aside},
     text::Untrusted,
 };
 
@@ -24,18 +24,30 @@ impl Key {
         let keys = home.child("keys")?;
         loop {
             if let Some(text) = keys.read(SECRET)? {
-                return decode(&text).map(|seed| Self(SigningKey::from_bytes(&seed))).ok_or_else(|| {
+                let path = keys.path().join(SECRET);
+                return decode(&text).map(|seed| Self::from_seed(&seed)).ok_or_else(|| {
                     Error::Operational(Fault::new(
                         "damaged_key",
-                        format_args!("{} is damaged", Untrusted::from(&*keys.path().join(SECRET))),
-                        "Restore it, or move it away to have a new key made; keep signing.pub to \
-                         verify older receipts.",
+                        format_args!("{} is damaged", Untrusted::from(&*path)),
+                        format_args!(
+                            "Restore it. Or have a new one made, and list the old public key, \
+                             which stays in that folder, under `[approval] trusted_keys`. For \
+                             that, run: {}",
+                            set_aside(&path)
+                        ),
                     ))
                 });
             }
             let key = Self(SigningKey::from_bytes(&random().cannot("make a signing key")?));
             // Of several first runs one wins, and the others go round again to read its key.
             if keys.create(SECRET, format!("{}\n", encode(key.0.as_bytes())).as_bytes())? {
+                // It may be all that can still verify the older receipts.
+                if let Some(old) = keys.read(PUBLIC)? {
+                    keys.write(
+                        &format!("earlier-{}.pub", Digest::of(&old).short()),
+                        old.as_bytes(),
+                    )?;
+                }
                 keys.write(PUBLIC, format!("{}\n", key.public()).as_bytes())?;
                 return Ok(key);
             }

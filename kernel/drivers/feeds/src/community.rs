@@ -138,8 +138,17 @@ impl<'a> Service<'a> {
         let _turn = folder.lock("log.lock").cannot("wait for another audit")?;
         let seen = folder.read(SEEN)?.map(|text| serde_json::from_str::<Seen>(&text)).transpose();
         let place = folder.path().join(SEEN);
-        let continues =
-            seen.cannot(format_args!("read {}", Untrusted::from(&*place)))?.map(|it| it.log);
+        let damaged = |_| {
+            Error::Trust(Fault::new(
+                "log_broken",
+                "the record of the log that you saw last time is damaged",
+                format_args!(
+                    "Restore it. Or, to take the log as it is now, run: {}",
+                    arbitraitor_core::files::set_aside(&place)
+                ),
+            ))
+        };
+        let continues = seen.map_err(damaged)?.map(|it| it.log);
         let broken = |why: &dyn std::fmt::Display| {
             let remedy = format_args!(
                 "If the service was set up anew, remove {}.",

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use arbitraitor_core::{Digest, Error, files::PrivateDir, signing::canonical_digest, text};
+use arbitraitor_core::{Digest, Error, checked, files::PrivateDir, signing::canonical_digest};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -62,7 +62,7 @@ impl State {
     /// `None` if the feed has never been retrieved.
     pub fn read(home: &PrivateDir, feed: &str) -> io::Result<Option<Self>> {
         let Some(file) = home.file(&format!("{}/{FILE}", folder(feed)))? else { return Ok(None) };
-        let state: Self = serde_json::from_str(&io::read_to_string(file)?)?;
+        let state: Self = checked::parse(io::read_to_string(file)?)?;
         if state.format_version != FORMAT_VERSION {
             return Err(io::Error::other("another release wrote it"));
         }
@@ -70,7 +70,7 @@ impl State {
     }
 
     pub fn write(&self, folder: &PrivateDir) -> Result<(), Error> {
-        folder.write(FILE, text::json(self).as_bytes())
+        folder.write(FILE, &checked::json(self))
     }
 
     pub fn digest(&self) -> Digest {

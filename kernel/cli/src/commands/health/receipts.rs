@@ -4,6 +4,7 @@ use std::{collections::HashMap, path::Path};
 
 use arbitraitor_core::{
     Error,
+    files::shell_word,
     receipt::Status,
     signing::{Kind, Unverified},
     store::{Audit, Note, Summary},
@@ -13,6 +14,8 @@ use serde_json::json;
 
 use super::{Check, Clinic};
 use crate::render::count;
+
+const PUBLIC: &str = "keys/signing.pub";
 
 /// Compares each row with its receipt's file.
 pub fn index(Clinic { home, .. }: &Clinic) -> Result<Check, Error> {
@@ -61,7 +64,20 @@ pub fn signing_key(Clinic { session, home, .. }: &Clinic) -> Result<Check, Error
     let from =
         session.config.signing_key.as_ref().map_or("your own key".into(), ToString::to_string);
     let id = home.public_key().id().short();
-    home.try_key().map(|()| Check::pass(format_args!("{from} signs and verifies, as sha256:{id}…")))
+    home.try_key()?;
+    // Any 32 bytes are a key, so only its public half can show that it has changed.
+    let public = home.dir().read(PUBLIC)?.and_then(|text| text.parse().ok());
+    if session.config.signing_key.is_none() && public != Some(home.public_key()) {
+        let path = shell_word(&home.dir().path().join(PUBLIC));
+        return Ok(Check::warn(
+            format_args!("{path} is not the public half of your key, so one of them has changed"),
+            format_args!(
+                "If `arbitraitor receipt verify --all` fails, restore the key. If it passes, run: \
+                 arbitraitor receipt key > {path}"
+            ),
+        ));
+    }
+    Ok(Check::pass(format_args!("{from} signs and verifies, as sha256:{id}…")))
 }
 
 fn read(path: &Path) -> Result<Summary, Error> {
