@@ -1,0 +1,4 @@
+//! The gate keeps its promises under kills, full disks and damage, and at its limits.
+
+mod damage;
+mod soak;
