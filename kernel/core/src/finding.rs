@@ -8,7 +8,7 @@ use crate::{intel::Match, text::Untrusted};
 /// One piece of evidence about an artifact.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
-    /// A stable id that `explain` knows, such as `shell:sudo`.
+    /// A stable id that `explain` knows, such as `shell:elevation`.
     pub id: Untrusted,
     /// The detector that reported it, or `gate`.
     pub detector: Untrusted,

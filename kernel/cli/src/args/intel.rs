@@ -103,7 +103,7 @@ pub struct Allow {
 pub enum Report {
     /// Record that a finding is wrong. Receipts then say so; no verdict changes
     FalsePositive {
-        /// The finding's id, such as shell:sudo
+        /// The finding's id, such as shell:elevation
         finding: String,
         /// Only in this artifact
         #[arg(long, value_name = "DIGEST")]

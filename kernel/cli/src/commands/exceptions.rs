@@ -47,7 +47,7 @@ pub fn report(session: &Session, command: Report) -> Result<u8, Error> {
                 return Err(usage(
                     "bad_finding",
                     "that is no finding's id",
-                    "Copy it from a report, such as shell:sudo.",
+                    "Copy it from a report, such as shell:elevation.",
                 ));
             }
             // Its plugin may be on another machine, and a rule's id is declared by nobody.

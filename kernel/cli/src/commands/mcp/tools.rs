@@ -92,7 +92,7 @@ pub struct Scan {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Explain {
-    /// A finding's id, such as shell:sudo. Give this or receipt_id.
+    /// A finding's id, such as shell:elevation. Give this or receipt_id.
     pub finding_id: Option<String>,
     /// The receipt of an earlier call.
     pub receipt_id: Option<String>,
