@@ -1,7 +1,5 @@
 //! Third-party sets, and plugins that misbehave.
 
-use std::{fs, os::unix::fs::PermissionsExt as _};
-
 use arbitraitor_registry::{Index, publish::Signer};
 
 use crate::support::{plugins::*, *};
@@ -129,35 +127,6 @@ fn an_unpacker_needs_trust_and_its_paths_are_checked_anyway() {
     set.install(&user, "trusted = true");
     user.pipe(PASS, "unpack - -o tree").refuses(30, "would land outside");
     assert_eq!(user.list(""), ["set"]);
-}
-
-#[test]
-fn a_damaged_or_exposed_cache_is_rebuilt() {
-    let (user, mut set) =
-        (User::new(), TestSet::new("detector", reporter("probe:found", 4, "Has it", 1)));
-    set.index.plugins[0].manifest.content_types = vec!["application/x-shellscript".into()];
-    set.install(&user, "");
-    let scan = || {
-        user.write("a.sh", PASS);
-        Ran::of(user.command("scan a.sh -v --detectors probe").env_remove("ARBITRAITOR_CACHE_DIR"))
-            .exits(30)
-            .says("Has it")
-    };
-    scan().says("compiling");
-    scan().never_says("compiling");
-    let name =
-        user.list(user.state("cache")).into_iter().find(|name| name.ends_with(".cwasm")).unwrap();
-    let path = user.state("cache").join(name);
-    let sound = fs::read(&path).unwrap();
-    let at = sound.windows(6).position(|text| text == b"Has it").unwrap();
-    let flipped = [&sound[..at], b"h", &sound[at + 1..]].concat();
-    for damaged in [&flipped[..], &sound[..sound.len() / 2], b""] {
-        user.write(&path, damaged);
-        scan().says("compiling");
-    }
-    fs::set_permissions(&path, fs::Permissions::from_mode(0o666)).unwrap();
-    scan().says("compiling");
-    scan().never_says("compiling");
 }
 
 #[test]

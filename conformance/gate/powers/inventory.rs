@@ -257,6 +257,17 @@ pub const POWERS: &[Power] = &[
         refuses: ("store.rs", "collection_spares_the_young_and_the_approved"),
     },
     Power {
+        name: "Write compiled plugins",
+        entries: "plugin compile",
+        code: "kernel/drivers/plugins/src/packaged.rs",
+        destination: "the cache, or the folder that `--into` names",
+        risk: "low",
+        approval: "the command itself",
+        credentials: "none is written",
+        time_limit: "none",
+        refuses: ("compiling.rs", "packaged_code_counts_only_where_no_other_user_could_write"),
+    },
+    Power {
         name: "Serve as a daemon",
         entries: "daemon start, daemon stop, daemon status, daemon submit",
         code: "kernel/cli/src/commands/daemon",

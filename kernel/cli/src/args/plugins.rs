@@ -73,6 +73,15 @@ pub enum Plugin {
     Discover,
     /// Call each plugin that may run, and report those that fail
     Doctor,
+    /// Compile plugins now, so that their first use does not wait
+    Compile {
+        /// Their names [default: all that are on; with --into, all that are built in]
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
+        /// Write the code here, for a package to install as lib/arbitraitor/compiled
+        #[arg(long, value_name = "DIR")]
+        into: Option<PathBuf>,
+    },
     /// Uninstall plugins, and forget the trust in them
     Remove {
         /// Their names

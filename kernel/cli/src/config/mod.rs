@@ -29,7 +29,7 @@ use arbitraitor_core::{
     text::Untrusted,
 };
 use arbitraitor_feeds::Secret;
-use arbitraitor_plugins::{Daemon, SetSource};
+use arbitraitor_plugins::{Daemon, Packaged, SetSource};
 use arbitraitor_registry::Location;
 pub use layers::{Origin, Setting};
 pub use project::NAMES as PROJECT_FILES;
@@ -191,6 +191,7 @@ impl Config {
                 .into_iter()
                 .chain(files.into_iter().flatten())
                 .chain(sets.chain(secret))
+                .chain(self.plugins.packaged.iter().map(Packaged::folder))
                 .chain(intel::files(&self.feeds))
                 .chain(self.plugins.daemons.values().filter_map(Daemon::path))
                 .chain(trust::key_files(&self.gate.trust.0))
@@ -222,6 +223,7 @@ impl Config {
             plugins: arbitraitor_plugins::Settings {
                 sets: vec![builtin],
                 paths: vec![std::path::absolute(&local).unwrap_or(local)],
+                packaged: Packaged::of_this_program(),
                 ..arbitraitor_plugins::Settings::new(home.join("cache"))
             },
             feeds: Vec::new(),

@@ -15,19 +15,23 @@ use std::{
 use arbitraitor_core::{Digest, Error, files::PrivateDir, plugins::Failure};
 use wasmtime::{Engine, component::Component};
 
+use crate::{Packaged, Settings, packaged};
+
 pub struct Cache {
     folder: PrivateDir,
+    packaged: Option<Packaged>,
     /// Differs whenever compiled code would: by Wasmtime's version, settings and processor.
     engine: u64,
     read_ahead: HashMap<Digest, Component>,
 }
 
 impl Cache {
-    pub fn open(path: &Path, engine: &Engine) -> Result<Self, Error> {
+    pub fn open(settings: &Settings, engine: &Engine) -> Result<Self, Error> {
         let mut hasher = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut hasher);
         Ok(Self {
-            folder: PrivateDir::open(path)?,
+            folder: PrivateDir::open(&settings.cache)?,
+            packaged: settings.packaged.clone(),
             engine: hasher.finish(),
             read_ahead: HashMap::new(),
         })
@@ -63,33 +67,49 @@ impl Cache {
         }
         let component = compile()?;
         self.folder.sweep();
-        if let Ok(mut bytes) = component.serialize() {
-            bytes.extend(checksum(&name, |hasher| hasher.update(&bytes)));
-            if let Err(error) = self.folder.write(&name, &bytes) {
-                tracing::warn!("the next run will compile again: {error}");
-            }
+        if let Ok(bytes) = seal(&name, &component)
+            && let Err(error) = self.folder.write(&name, &bytes)
+        {
+            tracing::warn!("the next run will compile again: {error}");
         }
         Ok(component)
+    }
+
+    /// Writes `component` into a package's `folder`, as it would be written here.
+    pub fn package(&self, digest: Digest, component: &Component, folder: &Path) -> io::Result<()> {
+        let name = self.name(digest);
+        packaged::write(folder, &name, &seal(&name, component)?)
     }
 
     fn name(&self, digest: Digest) -> String {
         format!("{}-{:016x}.cwasm", digest.hex(), self.engine)
     }
 
-    #[allow(unsafe_code, reason = "Wasmtime cannot check machine code that it is handed")]
     fn read(&self, engine: &Engine, name: &str) -> Option<Component> {
-        let file = self.folder.file(name).ok()??;
-        if !is_sound(name, &file).unwrap_or(false) {
-            tracing::info!("the cached {name} is damaged");
-            return None;
-        }
-        // SAFETY: `get` wrote this file from `serialize`. It is in a folder that only this user
-        // can enter, only this user can write it, and its checksum holds. Files are replaced by
-        // rename and never written in place, and the descriptor's path maps this very one.
-        unsafe { Component::deserialize_file(engine, format!("/dev/fd/{}", file.as_raw_fd())) }
-            .inspect_err(|error| tracing::info!("the cached {name} does not load: {error:#}"))
-            .ok()
+        let packaged = self.packaged.as_ref().and_then(|packaged| packaged.file(name));
+        (packaged.and_then(|file| load(engine, name, &file)))
+            .or_else(|| load(engine, name, &self.folder.file(name).ok()??))
     }
+}
+
+fn seal(name: &str, component: &Component) -> io::Result<Vec<u8>> {
+    let mut bytes = component.serialize().map_err(io::Error::other)?;
+    bytes.extend(checksum(name, |hasher| hasher.update(&bytes)));
+    Ok(bytes)
+}
+
+#[allow(unsafe_code, reason = "Wasmtime cannot check machine code that it is handed")]
+fn load(engine: &Engine, name: &str, file: &File) -> Option<Component> {
+    if !is_sound(name, file).unwrap_or(false) {
+        tracing::info!("the cached {name} is damaged");
+        return None;
+    }
+    // SAFETY: `seal` made these bytes. Only this user, or whoever owns the binary, can write the
+    // file or its folder, and its checksum holds. Files are replaced by rename and never written
+    // in place, and the descriptor's path maps this very one.
+    unsafe { Component::deserialize_file(engine, format!("/dev/fd/{}", file.as_raw_fd())) }
+        .inspect_err(|error| tracing::info!("the cached {name} does not load: {error:#}"))
+        .ok()
 }
 
 fn is_sound(name: &str, file: &File) -> io::Result<bool> {

@@ -13,6 +13,7 @@ mod instance;
 pub mod intelligence;
 mod inventory;
 mod limits;
+mod packaged;
 mod parallel;
 mod provenance;
 pub mod rules;
@@ -28,7 +29,7 @@ use std::{
     cell::{Cell, OnceCell},
     collections::BTreeMap,
     ops::ControlFlow,
-    path::PathBuf,
+    path::{Path, PathBuf},
     thread::{self, JoinHandle},
 };
 
@@ -45,6 +46,7 @@ pub use catalog::{Admitted, Bar, Capability, Catalog, Choice, SetSource, Source,
 pub use daemon::Daemon;
 use detector::Detector;
 pub use limits::Overrides;
+pub use packaged::Packaged;
 use parallel::Callee;
 use runtime::Runtime;
 pub use version::PACKAGE_VERSION;
@@ -83,6 +85,8 @@ pub struct Settings {
     pub allow_random: bool,
     /// Where compiled code is kept.
     pub cache: PathBuf,
+    /// Where the binary's package would have put more.
+    pub packaged: Option<Packaged>,
     /// The gate's store, which no grant opens to a native plugin.
     pub store: Option<PathBuf>,
 }
@@ -105,6 +109,7 @@ impl Settings {
             overrides: Overrides::default(),
             allow_random: true,
             cache,
+            packaged: None,
             store: None,
         }
     }
@@ -175,6 +180,12 @@ impl<'a> Host<'a> {
             return self.compile(&pack)?.usable(&pack).map(drop);
         }
         runtime.load(plugin).map(drop)
+    }
+
+    /// Writes a component's compiled code into a package's `folder`.
+    pub fn package(&self, name: &str, folder: &Path) -> Result<(), Failure> {
+        let (runtime, plugin) = self.prepare(name)?;
+        runtime.package(plugin, folder)
     }
 
     /// Starts Wasmtime on another thread, so that it is ready by the time the artifact is stored.

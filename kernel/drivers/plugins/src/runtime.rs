@@ -1,9 +1,9 @@
 //! The engine, and the components loaded into it.
 
-use std::{cell::RefCell, collections::HashMap, fmt};
+use std::{cell::RefCell, collections::HashMap, fmt, path::Path};
 
 use arbitraitor_core::{
-    ContentType, Digest, Fault,
+    ContentType, Digest, Fault, IoContext as _,
     plugins::{Failure, World},
     text::Untrusted,
 };
@@ -70,9 +70,11 @@ impl Runtime {
             .wasm_backtrace_max_frames(None)
             .native_unwind_info(false)
             .generate_address_map(false);
+        #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+        share_code_across_processors(&mut config).map_err(unavailable)?;
         let engine = Engine::new(&config).map_err(unavailable)?;
         Ok(Self {
-            cache: Cache::open(&settings.cache, &engine).map_err(Failure::Refused)?,
+            cache: Cache::open(settings, &engine).map_err(Failure::Refused)?,
             executor: executor()?,
             engine,
             loaded: RefCell::default(),
@@ -109,11 +111,20 @@ impl Runtime {
 
     /// The compiled component, whether or not it fits its world.
     pub fn component(&self, plugin: Admitted) -> Result<Component, Failure> {
-        self.cache.get(&self.engine, plugin.entry.sha256, || {
-            let bytes = plugin.component().map_err(Failure::Refused)?;
-            tracing::info!("compiling `{}`", plugin.entry.manifest.name);
-            Component::from_binary(&self.engine, &bytes).map_err(|error| unloadable(plugin, &error))
-        })
+        self.cache.get(&self.engine, plugin.entry.sha256, || self.compile(plugin))
+    }
+
+    /// Compiles afresh, so that what others will run never comes from one user's cache.
+    pub fn package(&self, plugin: Admitted, folder: &Path) -> Result<(), Failure> {
+        (self.cache.package(plugin.entry.sha256, &self.compile(plugin)?, folder))
+            .cannot(format_args!("write into {}", Untrusted::from(folder)))
+            .map_err(Failure::Refused)
+    }
+
+    fn compile(&self, plugin: Admitted) -> Result<Component, Failure> {
+        let bytes = plugin.component().map_err(Failure::Refused)?;
+        tracing::info!("compiling `{}`", plugin.entry.manifest.name);
+        Component::from_binary(&self.engine, &bytes).map_err(|error| unloadable(plugin, &error))
     }
 
     fn load_with(
@@ -192,6 +203,22 @@ impl Runtime {
             }
         })
     }
+}
+
+/// Compiles for x86-64-v3 on any processor that has it, so that one package serves them all.
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[allow(unsafe_code, reason = "Wasmtime leaves it to its caller to choose flags that are sound")]
+fn share_code_across_processors(config: &mut Config) -> wasmtime::Result<()> {
+    use std::is_x86_feature_detected as has;
+    let v2 = has!("sse4.2") && has!("popcnt") && has!("cmpxchg16b");
+    let vectors = has!("avx") && has!("avx2") && has!("fma");
+    if v2 && vectors && has!("bmi1") && has!("bmi2") && has!("lzcnt") {
+        let abi = if cfg!(target_env = "musl") { "musl" } else { "gnu" };
+        config.target(&format!("x86_64-unknown-linux-{abi}"))?;
+        // SAFETY: this only allows instructions that the processor has just been found to have.
+        unsafe { config.cranelift_flag_enable("x86-64-v3").cranelift_flag_enable("has_avx") };
+    }
+    Ok(())
 }
 
 fn unloadable(plugin: Admitted, error: &wasmtime::Error) -> Failure {

@@ -1,6 +1,7 @@
 //! The `plugin`, `registry` and `update` commands.
 
 mod asking;
+mod compiling;
 mod fetching;
 mod registries;
 mod showing;
@@ -38,6 +39,7 @@ pub fn plugin(
         Plugin::Search { query } => manager.search(&query.unwrap_or_default()),
         Plugin::Discover => manager.discover(),
         Plugin::Doctor => manager.doctor(),
+        Plugin::Compile { names, into } => manager.compile(&names, into.as_deref()),
         Plugin::Install { names } => manager.install(&names),
         Plugin::Update { names, all, approve } => {
             let policy = if names.is_empty() { super::policy::update(session) } else { Ok(None) };

@@ -169,11 +169,16 @@ pub fn call(host: &Host, plugin: Admitted) -> Result<(), Error> {
     if plugin.entry.blob().is_some() {
         plugin.component()?;
     }
-    host.check(&plugin.entry.manifest.name).map_err(|failure| match failure {
+    host.check(&plugin.entry.manifest.name).map_err(as_error)
+}
+
+/// A plugin's failure, with the exit code that it would give a scan.
+pub(super) fn as_error(failure: Failure) -> Error {
+    match failure {
         Failure::Broken(fault) => Error::Plugin(fault),
         Failure::Limit(fault) => Error::Limit(fault),
         Failure::Refused(error) => error,
-    })
+    }
 }
 
 /// Puts what a folder holds now in place of what it held, and of nothing else.
