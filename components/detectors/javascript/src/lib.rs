@@ -18,6 +18,7 @@ impl Detector for JavaScript {
     }
 }
 
+arbitraitor_heap::install!();
 arbitraitor_sdk::export_detector!(JavaScript);
 
 const LANGUAGE: Language = Language {

@@ -83,7 +83,8 @@ pub fn normalize(path: &str) -> String {
 
 /// The last segment.
 pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+    // Names are short, and setting up a search takes longer than this does.
+    path.bytes().rposition(|byte| byte == b'/').map_or(path, |slash| &path[slash + 1..])
 }
 
 /// What reading `path` would reveal, if it is private. Sees through wildcards such as `~/.s?h`.

@@ -56,7 +56,7 @@ pub fn ownership(name: &str, host: &str) -> Ownership {
 }
 
 fn listed(list: &str, word: &str) -> bool {
-    list.split(' ').any(|entry| entry.eq_ignore_ascii_case(word))
+    list.as_bytes().split(|&byte| byte == b' ').any(|it| it.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 /// Whether `word` is part of `label`, or two initials taken from it.

@@ -58,6 +58,7 @@ impl Detector for PowerShell {
     }
 }
 
+arbitraitor_heap::install!();
 arbitraitor_sdk::export_detector!(PowerShell);
 
 fn max_script_size(context: &Context) -> Result<usize, Failure> {

@@ -16,6 +16,7 @@ impl Detector for Python {
     }
 }
 
+arbitraitor_heap::install!();
 arbitraitor_sdk::export_detector!(Python);
 
 const LANGUAGE: Language = Language {

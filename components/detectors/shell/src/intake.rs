@@ -6,7 +6,7 @@ use arbitraitor_sdk::{Artifact, Failure, Severity};
 
 use crate::eval::Machine;
 use crate::sniff::{self, Likeness, Survey};
-use crate::syntax::{self, Node, Offset, Origin};
+use crate::syntax::{self, Offset, Origin};
 use crate::{commands, rules, value};
 
 const DEFAULT_MAX_SCRIPT_SIZE: usize = 5_000_000;
@@ -94,11 +94,8 @@ fn inspect_script(text: &str, end: Offset, tail: Tail, certainly_shell: bool) ->
     machine.block(&parsed.block, "");
     evaluate_lines(&mut machine, text, end);
     let mut evidence = machine.finish();
-    let exit = parsed.block.iter().find(|statement| matches!(statement.node, Node::Leave(_)));
     // The shell stops at a plain `exit`, so an archive or notes may follow one.
-    if let Some(at) =
-        parsed.error.filter(|&at| certainly_shell && exit.is_none_or(|exit| at <= exit.at))
-    {
+    if let Some(at) = parsed.error.filter(|_| certainly_shell && !parsed.leaves_first) {
         evidence.find(&rules::UNPARSED, at, || "From here it was read line by line.".to_owned());
         evidence.effect(EffectKind::BlindSpot, "text that does not parse".to_owned(), "", at);
     }

@@ -24,4 +24,5 @@ impl Detector for Shell {
     }
 }
 
+arbitraitor_heap::install!();
 arbitraitor_sdk::export_detector!(Shell);

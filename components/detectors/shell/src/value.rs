@@ -5,10 +5,10 @@
 //! `eval`, with no bookkeeping in any of those.
 
 use std::cell::Cell;
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use arbitraitor_knowledge::path::Private;
+use rustc_hash::FxHashMap as HashMap;
 
 /// Separates the elements of an array, or of `"$@"`.
 pub const SEPARATOR: char = '\u{f0000}';
@@ -77,7 +77,7 @@ impl Values {
     pub fn new() -> Self {
         let mut values = Self {
             holes: Vec::new(),
-            known: HashMap::new(),
+            known: HashMap::default(),
             overflowed: false,
             work: Cell::new(0),
         };
@@ -280,9 +280,9 @@ pub fn admit(text: String) -> String {
     if is_plain(&text) { text } else { text.replace(is_private, "\u{fffd}") }
 }
 
-/// The text of a `$'...'` string, without reserved characters that its escapes made.
-pub fn without_new_holes(text: &str, source: &str) -> String {
-    if source.contains("\\U") { admit(text.to_owned()) } else { text.to_owned() }
+/// The character that an escape names, unless it is reserved here.
+pub fn from_code(code: u32) -> char {
+    char::from_u32(code).filter(|&c| !is_private(c)).unwrap_or(char::REPLACEMENT_CHARACTER)
 }
 
 pub fn from_byte(byte: u8) -> char {

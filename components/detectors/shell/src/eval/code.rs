@@ -18,7 +18,7 @@ const MAX_DECODED: usize = 256;
 const MAX_SPELLED: usize = 1024;
 const COMPARED: usize = 32;
 /// Parsing a byte costs about as much as copying this many.
-const PARSE_COST: usize = 48;
+const PARSE_COST: usize = 16;
 
 impl Machine {
     /// Evaluates `code` as the interpreter of `language`, a media type, would.

@@ -7,11 +7,13 @@ use crate::syntax::{Expansion, Part, Word};
 use crate::value::{self, SEPARATOR};
 
 const MAX_BRACE_WORDS: usize = 64;
+/// Most values fit in this, and growing one costs more than all else that is done with it.
+const USUAL_LENGTH: usize = 64;
 
 impl Machine {
     /// The value of a word that is not split, as in an assignment.
     pub(super) fn text(&mut self, word: &Word) -> String {
-        let mut text = String::new();
+        let mut text = String::with_capacity(USUAL_LENGTH);
         for part in &word.parts {
             match part {
                 Part::Text(literal) => text.push_str(literal),
@@ -35,7 +37,10 @@ impl Machine {
         let mut fields = Vec::with_capacity(words.len());
         for word in words {
             let first = fields.len();
-            self.split(word, &mut fields);
+            match word.literal() {
+                Some(text) => fields.push(text.to_owned()),
+                None => self.split(word, &mut fields),
+            }
             if word.encoded {
                 self.remember_decoded(&fields[first..].join(" "));
             }
@@ -62,11 +67,11 @@ impl Machine {
     }
 
     fn split(&mut self, word: &Word, fields: &mut Vec<String>) {
-        let mut current: Option<String> = None;
+        let (mut current, empty) = (None::<String>, || String::with_capacity(USUAL_LENGTH));
         for part in &word.parts {
             let (kind, quoted) = match part {
                 Part::Text(literal) => {
-                    current.get_or_insert_default().push_str(literal);
+                    current.get_or_insert_with(empty).push_str(literal);
                     continue;
                 }
                 Part::Expansion { kind, quoted } => (kind, *quoted),
@@ -77,7 +82,7 @@ impl Machine {
             }
             if quoted && value.is_ascii() {
                 if !value.is_empty() || !kind.is_list() {
-                    current.get_or_insert_default().push_str(&value);
+                    current.get_or_insert_with(empty).push_str(&value);
                 }
                 continue;
             }
@@ -92,7 +97,7 @@ impl Machine {
                     fields.extend(current.take());
                 }
                 if quoted || !piece.is_empty() {
-                    current.get_or_insert_default().push_str(piece);
+                    current.get_or_insert_with(empty).push_str(piece);
                 }
             }
         }

@@ -1,10 +1,10 @@
 //! The imagined file system: what the script has put where, and what touching a path means.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use arbitraitor_knowledge::path::{self, Private, Role};
 use arbitraitor_sdk::detector::EffectKind;
+use rustc_hash::FxHashMap as HashMap;
 
 use super::Machine;
 use crate::syntax::Statement;

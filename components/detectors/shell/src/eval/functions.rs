@@ -1,8 +1,10 @@
 //! Defining and calling functions.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
+
+use rustc_hash::FxHashMap as HashMap;
 
 use super::risk::digest;
 use super::variables::Branch;

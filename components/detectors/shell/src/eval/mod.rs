@@ -13,11 +13,11 @@ mod statement;
 mod tokens;
 mod variables;
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use arbitraitor_sdk::detector::EffectKind;
 use arbitraitor_sdk::{Confidence, Severity};
+use rustc_hash::FxHashMap as HashMap;
 
 use crate::evidence::Evidence;
 use crate::rules::{self, Rule};
@@ -127,18 +127,18 @@ impl Machine {
             separators: variables.symbols.slot("IFS"),
             variables,
             evidence: Evidence::default(),
-            aliases: HashMap::new(),
+            aliases: HashMap::default(),
             arguments: None,
             folder: String::new(),
             mode: Mode::default(),
             functions: Default::default(),
             files: Default::default(),
-            descriptors: HashMap::new(),
+            descriptors: HashMap::default(),
             decoded: Vec::new(),
             spelled: String::new(),
-            weighed: HashMap::new(),
+            weighed: HashMap::default(),
             assembled: Vec::new(),
-            origins: HashMap::new(),
+            origins: HashMap::default(),
             rooted_by_chance: None,
             started: None,
             deferred: Vec::new(),

@@ -16,12 +16,12 @@ impl Machine {
         let mut diverted = false;
         for redirect in &statement.redirects {
             if let [Part::Expansion { kind: Expansion::WriteTo(block), .. }] =
-                &redirect.word.parts[..]
+                &redirect.word().parts[..]
             {
                 readers.push(block);
                 continue;
             }
-            let mut target = self.text(&redirect.word);
+            let mut target = self.text(redirect.word());
             let reads = matches!(
                 redirect.kind,
                 RedirectKind::Read

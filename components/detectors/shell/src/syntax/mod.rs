@@ -1,15 +1,28 @@
-//! A small owned syntax tree with only what evaluation needs, free of the parser's quirks.
+//! A syntax tree with only what evaluation needs, and the parser that builds it in one pass.
+//!
+//! The parser is this crate's own because a general one's tree, with its spans and comments, took
+//! longer to build than all the rest of a scan.
 
+mod compound;
+mod conditions;
+mod cursor;
 mod escape;
+mod expansions;
+mod lists;
+mod loops;
+mod parameters;
 mod parse;
-mod statements;
+mod redirects;
+mod simple;
 mod words;
 
-use std::collections::HashMap;
+use std::cell::OnceCell;
 use std::rc::Rc;
 
+pub use cursor::Origin;
 pub use escape::{spells_letters, unescape_c};
-pub use parse::{Origin, parse, parse_loosely};
+pub use parse::{parse, parse_loosely};
+use rustc_hash::FxHashMap as HashMap;
 
 /// A byte offset in the script's text.
 pub type Offset = usize;
@@ -79,7 +92,8 @@ pub struct Assignment {
 pub struct Redirect {
     pub descriptor: Option<i32>,
     pub kind: RedirectKind,
-    pub word: Word,
+    /// A here-document's is filled in when its line ends.
+    target: Rc<OnceCell<Word>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -189,6 +203,18 @@ impl Symbols {
     }
 }
 
+impl Statement {
+    fn new(node: Node, at: Offset) -> Self {
+        Self { node, redirects: Vec::new(), background: false, at }
+    }
+}
+
+impl Redirect {
+    pub fn word(&self) -> &Word {
+        self.target.get_or_init(Word::default)
+    }
+}
+
 impl Expansion {
     /// Whether it is `$@` or a whole array, which may be any number of words.
     pub fn is_list(&self) -> bool {
@@ -209,5 +235,71 @@ impl Word {
             [Part::Text(text)] => Some(text),
             _ => None,
         }
+    }
+
+    /// Its text, if nothing in it expands.
+    fn fixed(&self) -> Option<String> {
+        let text =
+            |part: &'_ Part| if let Part::Text(text) = part { Some(text.clone()) } else { None };
+        self.parts.iter().map(text).collect()
+    }
+
+    /// `"$@"`
+    fn arguments() -> Self {
+        Self::of(Expansion::Parameter(Parameter::Arguments, None))
+    }
+
+    fn of(expansion: Expansion) -> Self {
+        let mut word = Self::default();
+        word.expand(expansion, true);
+        word
+    }
+
+    /// Ends the piece of plain text that is being gathered, if there is any.
+    fn flush(&mut self, text: &mut String) -> &mut Self {
+        if !text.is_empty() {
+            self.text(std::mem::take(text));
+        }
+        self
+    }
+
+    fn text(&mut self, text: String) {
+        self.push(Part::Text(text));
+    }
+
+    fn expand(&mut self, kind: Expansion, quoted: bool) {
+        self.active |= is_active(&kind);
+        self.push(Part::Expansion { kind, quoted });
+    }
+
+    fn push(&mut self, part: Part) {
+        // Most words have one part, and untouched memory costs no page fault.
+        if self.parts.is_empty() {
+            self.parts.reserve_exact(1);
+        }
+        self.parts.push(part);
+    }
+}
+
+fn is_active(expansion: &Expansion) -> bool {
+    match expansion {
+        Expansion::Command(_) | Expansion::ReadFrom(_) | Expansion::WriteTo(_) => true,
+        Expansion::Arithmetic(word) | Expansion::Opaque(word) => word.active,
+        Expansion::Parameter(_, operation) => operation.as_deref().is_some_and(has_active_operand),
+    }
+}
+
+fn has_active_operand(operation: &Operation) -> bool {
+    match operation {
+        Operation::Default { word, assign } => *assign || word.active,
+        Operation::IfSet(word) | Operation::Element(word) => word.active,
+        Operation::Trim { pattern, .. } => pattern.active,
+        Operation::Replace { pattern, with, .. } => pattern.active || with.active,
+        Operation::Slice { offset, length } => offset.active || length.iter().any(|it| it.active),
+        Operation::Elements
+        | Operation::Joined
+        | Operation::Indirect
+        | Operation::Lower
+        | Operation::Upper => false,
     }
 }

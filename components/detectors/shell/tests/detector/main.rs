@@ -4,6 +4,7 @@ mod bad_input;
 mod cases;
 mod libraries;
 mod properties;
+mod real_shells;
 mod report;
 
 use arbitraitor_detector_shell::Shell;
