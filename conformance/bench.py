@@ -1,6 +1,6 @@
-"""Measure a release build beside its peers, and print the ratios.
+"""Make a release build, measure it beside its peers, and print the ratios.
 
-Usage: cargo build --release && python3 conformance/bench.py [--script INSTALLER]
+Usage: python3 conformance/bench.py [--only PART] [--script INSTALLER]...
 
 Each pair of commands takes turns, so that both meet the same machine. Everything happens on
 loopback and in a temporary folder, but for the filled store, which is kept in target/bench-store.
@@ -9,7 +9,6 @@ loopback and in a temporary folder, but for the filled store, which is kept in t
 import argparse
 import functools
 import gzip
-import http.server
 import io
 import json
 import os
@@ -17,74 +16,22 @@ import random
 import shutil
 import statistics
 import subprocess
-import sys
 import tarfile
 import tempfile
-import threading
-import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 
 import bench_daemon
 import bench_intel
 import bench_store
 import bench_yara
+from bench_tools import compare, growth, run, serve
 from sigstore_suite import IDENTITY, ISSUER
 
 ROOT = Path(__file__).resolve().parent.parent
 GATE = str(ROOT / "target/release/arbitraitor")
-VERDICTS = (0, 10, 21, 30)
 LOOPBACK = "[fetch]\nallow_http = true\nblock_private_ip = false\n"
 TRUSTED_ROOT = "application/vnd.dev.sigstore.trustedroot+json;version=0.1"
-
-
-@dataclass
-class Cost:
-    seconds: float
-    peak_mb: float
-
-
-def run(
-    command: list[str], codes: tuple[int, ...] | None = VERDICTS, out: str = os.devnull
-) -> Cost:
-    places = enumerate((out, os.devnull), 1)
-    quiet = [(os.POSIX_SPAWN_OPEN, fd, path, os.O_WRONLY, 0) for fd, path in places]
-    start = time.perf_counter()
-    pid = os.posix_spawnp(command[0], command, os.environ, file_actions=quiet)
-    _, status, usage = os.wait4(pid, 0)
-    seconds = time.perf_counter() - start
-    if codes is not None and os.waitstatus_to_exitcode(status) not in codes:
-        sys.exit(f"{' '.join(command)} failed; run it by hand to see why.")
-    # A child's peak starts at its parent's, so this is an upper bound.
-    return Cost(seconds, usage.ru_maxrss * 1024 / 1e6)
-
-
-def compare(
-    name: str,
-    ours: list[str],
-    peer: list[str],
-    rounds: int,
-    reset: Callable[[], None] = lambda: None,
-    codes: tuple[int, ...] = VERDICTS,
-    out: str = os.devnull,
-) -> None:
-    if shutil.which(peer[0]) is None:
-        print(f"{name}: skipped, since {peer[0]} is not installed")
-        return
-
-    def afresh(command: list[str], codes: tuple[int, ...] | None) -> Cost:
-        reset()
-        return run(command, codes, out)
-
-    afresh(ours, codes)
-    pairs = [(afresh(ours, codes), afresh(peer, None)) for _ in range(rounds)]
-    gate, other = (statistics.median(p[i].seconds for p in pairs) for i in (0, 1))
-    peak = max(pair[0].peak_mb for pair in pairs)
-    print(
-        f"{name}: {gate * 1e3:.1f} ms against {other * 1e3:.1f} ms for {peer[0]},"
-        f" {gate / other:.2f}x, at most {peak:.0f} MB (median of {rounds})"
-    )
 
 
 def installer(folder: Path) -> Path:
@@ -95,32 +42,39 @@ def installer(folder: Path) -> Path:
     return script
 
 
+def build() -> None:
+    """Builds the gate, and the one peer that no system's packages have."""
+    subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
+    peers = ROOT / "target/peers"
+    os.environ["PATH"] += os.pathsep + str(peers / "bin")
+    if shutil.which("soothsay") is None:
+        install = ["cargo", "install", "soothsay@0.2.0", "--root", str(peers)]
+        subprocess.run(install, check=True)
+
+
+def first_run(folder: Path, script: Path) -> None:
+    """A scan by a user with no state, of a binary alone and of one with a package's code."""
+    packaged = folder / "prefix/bin/arbitraitor"
+    packaged.parent.mkdir(parents=True)
+    shutil.copy(GATE, packaged)
+    compiled = folder / "prefix/lib/arbitraitor/compiled"
+    run([GATE, "plugin", "compile", "shell", "--into", str(compiled)], codes=(0,))
+    state = os.environ["ARBITRAITOR_HOME"]
+    reset = functools.partial(shutil.rmtree, state, ignore_errors=True)
+    for name, gate in (("compiling included", GATE), ("from a package", str(packaged))):
+        ours, peer = [gate, "scan", str(script)], ["soothsay", str(script)]
+        compare(f"First run, {name}", ours, peer, 7, reset)
+
+
 def scripts(folder: Path, script: Path) -> None:
-    scan, size = [GATE, "scan", str(script)], script.stat().st_size
-    firsts = []
-    for _ in range(5):
-        shutil.rmtree(os.environ["ARBITRAITOR_HOME"], ignore_errors=True)
-        firsts.append(run(scan).seconds)
-    print(f"First run, compiling included: {statistics.median(firsts):.2f} s")
-    compare(f"Warm scan of {size} bytes", scan, ["soothsay", str(script)], 300)
+    name = f"Warm scan of {script.name}, {script.stat().st_size} bytes"
+    compare(name, [GATE, "scan", str(script)], ["soothsay", str(script)], 300)
+    longer, costs = folder / "longer.sh", []
     for times in (10, 100):
-        longer = folder / "longer.sh"
         longer.write_bytes(script.read_bytes() * times)
-        peer = ["soothsay", str(longer)]
-        compare(f"  {times} times as long", [GATE, "scan", str(longer)], peer, 5)
-
-
-def serve(folder: Path) -> str:
-    """Serves the folder until the benchmark ends, and returns its address."""
-
-    class Quiet(http.server.SimpleHTTPRequestHandler):
-        def log_message(self, format: str, *args: object) -> None:
-            pass
-
-    handler = functools.partial(Quiet, directory=str(folder))
-    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return f"http://127.0.0.1:{server.server_port}"
+        ours, peer = [GATE, "scan", str(longer)], ["soothsay", str(longer)]
+        costs.append(compare(f"  {times} times as long", ours, peer, 5))
+    growth(*costs)
 
 
 def write_random(path: Path, megabytes: int) -> None:
@@ -131,12 +85,21 @@ def write_random(path: Path, megabytes: int) -> None:
 
 
 def download(folder: Path) -> None:
-    write_random(folder / "large", 1000)
-    config = folder / "config.toml"
+    """Each run starts with an empty store, and both write a new file."""
+    config, copy, costs = folder / "config.toml", folder / "copy", []
     config.write_text(LOOPBACK)
     url = f"{serve(folder)}/large"
-    peer = ["curl", "--noproxy", "*", "-s", "-o", str(folder / "copy"), url]
-    compare("Fetch of 1 GB", [GATE, "--config", str(config), "fetch", url], peer, 3)
+    ours = [GATE, "--config", str(config), "fetch", url, "-o", str(copy)]
+    peer = ["curl", "--noproxy", "*", "-s", "-o", str(copy), url]
+
+    def reset() -> None:
+        copy.unlink(missing_ok=True)
+        shutil.rmtree(folder / "state/store", ignore_errors=True)
+
+    for megabytes in (100, 1000):
+        write_random(folder / "large", megabytes)
+        costs.append(compare(f"Fetch of {megabytes} MB", ours, peer, 3, reset))
+    growth(*costs)
 
 
 def shims(folder: Path) -> None:
@@ -157,13 +120,15 @@ def shims(folder: Path) -> None:
         call = ["-fsS", f"{url}/{name}"]
         ours, peer = [str(shim), *call], ["curl", *call]
         compare(f"Small GET, {name}", ours, peer, 300, codes=(0,), out=str(copy))
+    costs = []
     for megabytes in (100, 1000):
         write_random(folder / "large", megabytes)
         call = ["-fsS", "-o", str(copy), f"{url}/large"]
         peer = ["sh", "-c", f'curl "$@" && sha256sum {copy}', "sh", *call]
         reset = functools.partial(copy.unlink, missing_ok=True)
         name = f"{megabytes} MB to a file, beside curl and sha256sum"
-        compare(name, [str(shim), *call], peer, 5, reset, codes=(0,))
+        costs.append(compare(name, [str(shim), *call], peer, 5, reset, codes=(0,)))
+    growth(*costs)
 
 
 def members(count: int, size: int) -> Iterator[bytes]:
@@ -188,11 +153,15 @@ def pack(path: Path, count: int, size: int) -> None:
 
 
 def archives(folder: Path) -> None:
-    for count, size in ((130, 200_000), (1300, 200_000), (20_000, 1000)):
-        path = folder / "archive.tar.gz"
-        pack(path, count, size)
-        name = f"tar.gz of {path.stat().st_size / 1e6:.0f} MB with {count} members"
-        compare(name, [GATE, "scan", str(path)], ["tar", "-tzf", str(path)], 3)
+    path = folder / "archive.tar.gz"
+    ours, peer = [GATE, "scan", str(path)], ["tar", "-tzf", str(path)]
+    for usual, size in ((130, 200_000), (2000, 1000)):
+        costs = []
+        for count in (usual, 10 * usual):
+            pack(path, count, size)
+            name = f"tar.gz of {path.stat().st_size / 1e6:.0f} MB with {count} members"
+            costs.append(compare(name, ours, peer, 3))
+        growth(*costs)
 
 
 def installs(folder: Path) -> None:
@@ -212,10 +181,13 @@ def installs(folder: Path) -> None:
 
     start = "#!/bin/sh\nset -e\nmkdir -p ~/.tool\ncd ~/.tool\n"
     script.write_text(f"{start}curl -fsSL {url} | tar -xzf -\n")
-    for count, rounds in ((10, 31), (10_000, 7)):
+    costs = []
+    for count, rounds in ((10, 31), (1000, 7), (10_000, 5)):
         pack(folder / "tool.tar.gz", count, 2000)
         name = f"Install of {count} downloaded files"
-        compare(name, ours, ["sh", str(script)], rounds, reset, codes=(0,))
+        peer = ["sh", str(script)]
+        costs.append(compare(name, ours, peer, rounds, reset, codes=(0,)))
+    growth(*costs[1:])
 
 
 def publish(folder: Path, names: list[str]) -> Path:
@@ -291,13 +263,18 @@ def sigstore(folder: Path, suite: Path | None) -> None:
     Path("tool.sh").write_text("#!/bin/sh\necho hello\n")
     offline = ["--use-signing-config=false", "--tlog-upload=false"]
     run(["cosign", "generate-key-pair"], codes=(0,))
-    sign = ["cosign", "sign-blob", "--key", "cosign.key", "--bundle", "b.json"]
-    run([*sign, *offline, "tool.sh"], codes=(0,))
+    sign = ["cosign", "sign-blob", "--key", "cosign.key", "--bundle"]
+    run([*sign, "b.json", *offline, "tool.sh"], codes=(0,))
     Path("root.json").write_text(json.dumps({"mediaType": TRUSTED_ROOT}))
     verify = ["cosign", "verify-blob", "--offline", "--trusted-root"]
     ours = ["--cosign-key", "cosign.pub", "--tlog-policy", "none"]
     theirs = ["root.json", "--key", "cosign.pub", "--insecure-ignore-tlog"]
     cases = [("keyed", "tool.sh", "b.json", ours, theirs)]
+    for megabytes in (10, 100):
+        file, bundle = f"{megabytes}.bin", f"{megabytes}.json"
+        write_random(Path(file), megabytes)
+        run([*sign, bundle, *offline, file], codes=(0,))
+        cases.append((f"keyed, of {megabytes} MB", file, bundle, ours, theirs))
     if suite is not None:
         case = suite / "rekor2-happy-path"
         root = str(case / "trusted_root.json")
@@ -306,45 +283,59 @@ def sigstore(folder: Path, suite: Path | None) -> None:
         theirs += ["--certificate-oidc-issuer", ISSUER, "--use-signed-timestamps"]
         bundle = str(case / "bundle.sigstore.json")
         cases.append(("keyless", str(suite / "a.txt"), bundle, ours, theirs))
+    costs = []
     for name, artifact, bundle, ours, theirs in cases:
         peer = [*verify, *theirs, "--bundle", bundle, artifact]
         # A peer that refused would have done less.
         run(peer, codes=(0,))
         gate = [GATE, "scan", artifact, "--cosign-bundle", bundle, *ours]
-        compare(f"Sigstore bundle, {name}", gate, peer, 100, codes=(0,))
+        costs.append(compare(f"Sigstore bundle, {name}", gate, peer, 21, codes=(0, 10)))
+        if len(costs) == 3:
+            growth(*costs[1:])
+
+
+def absolute(path: str) -> Path:
+    return Path(path).resolve()
 
 
 def main() -> None:
-    parts = ["scripts", "download", "shims", "archives", "installs", "plugins"]
-    parts += ["sigstore", "yara", "intel", "daemon", "store"]
+    parts = ["first", "scripts", "download", "shims", "archives", "installs"]
+    parts += ["plugins", "sigstore", "yara", "intel", "daemon", "store"]
     parser = argparse.ArgumentParser(description="Measure the gate beside its peers.")
-    parser.add_argument("--script", type=Path, help="an installer of about 20 KB")
+    help = "an installer of about 20 KB (repeatable)"
+    parser.add_argument("--script", type=absolute, action="append", help=help)
     help = "sigstore-conformance's bundle-verify folder, for a keyless bundle"
-    parser.add_argument("--bundles", type=lambda it: Path(it).resolve(), help=help)
+    parser.add_argument("--bundles", type=absolute, help=help)
     help = "how many artifacts and receipts the part `store` fills a store with"
     parser.add_argument("--stored", type=int, default=100_000, metavar="N", help=help)
     parser.add_argument("--only", choices=parts, help="run just this part")
     arguments = parser.parse_args()
+    build()
+    environment = dict(os.environ)
     for part in [arguments.only] if arguments.only else parts:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
+            script, *others = arguments.script or [installer(folder)]
+            os.chdir(ROOT)
+            os.environ.clear()
+            os.environ.update(environment)
             os.environ["ARBITRAITOR_HOME"] = str(folder / "state")
             os.environ["ARBITRAITOR_ALLOW_ROOT"] = "1"
-            if part == "scripts":
-                scripts(folder, arguments.script or installer(folder))
+            if part == "first":
+                first_run(folder, script)
+            elif part == "scripts":
+                for each in (script, *others):
+                    scripts(folder, each)
             elif part == "plugins":
-                plugins(folder, arguments.script or installer(folder))
+                plugins(folder, script)
             elif part == "sigstore":
                 sigstore(folder, arguments.bundles)
             elif part == "yara":
-                bench_yara.measure(folder, GATE, compare)
+                bench_yara.measure(folder, GATE)
             elif part == "intel":
-                script = arguments.script or installer(folder)
-                bench_intel.measure(folder, GATE, serve(folder), script, run)
+                bench_intel.measure(folder, GATE, serve(folder), script)
             elif part == "daemon":
-                bench_daemon.measure(
-                    folder, GATE, arguments.script or installer(folder)
-                )
+                bench_daemon.measure(folder, GATE, script)
             elif part == "store":
                 kept = ROOT / f"target/bench-store/{arguments.stored}"
                 bench_store.measure(folder, GATE, kept, arguments.stored)

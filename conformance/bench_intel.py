@@ -7,18 +7,14 @@ import hashlib
 import json
 import statistics
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Protocol
+
+from bench_tools import run
 
 COUNT = 1_000_000
 ROUNDS = 500
 LOOPBACK = "[fetch]\nallow_http = true\nblock_private_ip = false\n"
-
-
-class Cost(Protocol):
-    seconds: float
-    peak_mb: float
 
 
 def mixed() -> Iterator[str]:
@@ -60,9 +56,7 @@ def write_feeds(folder: Path) -> None:
         dump.write(b"}")
 
 
-def measure(
-    folder: Path, gate: str, url: str, script: Path, run: Callable[..., Cost]
-) -> None:
+def measure(folder: Path, gate: str, url: str, script: Path) -> None:
     write_feeds(folder)
     none = folder / "none.toml"
     none.write_text("")

@@ -8,8 +8,9 @@ import json
 import random
 import subprocess
 import sys
-from collections.abc import Callable
 from pathlib import Path
+
+from bench_tools import compare
 
 RULES = 1000
 MEGABYTES = 100
@@ -63,9 +64,7 @@ def write_content(path: Path, words: list[str], planted: list[bytes]) -> None:
             out.write((mark + body)[:1_000_000])
 
 
-def measure(
-    folder: Path, gate: str, compare: Callable[[str, list[str], list[str], int], None]
-) -> None:
+def measure(folder: Path, gate: str) -> None:
     if importlib.util.find_spec("yara_x") is None:
         print("YARA: skipped, since yara-x is not installed")
         return
