@@ -9,10 +9,10 @@ use std::{
     sync::Arc,
 };
 
-use arbitraitor_core::{Digest, Error, Fault, files::read_bounded, text::Untrusted};
+use arbitraitor_core::{Error, Fault, files::read_bounded, text::Untrusted};
 use flate2::bufread::GzDecoder;
 
-use crate::{BLOBS, Blob, INDEX, Index, MAX_INDEX, MAX_SIGNATURES, SIGNATURE};
+use crate::{BLOBS, Blob, INDEX, MAX_INDEX, MAX_SIGNATURES, SIGNATURE};
 
 /// Where a set's files are.
 #[derive(Debug, Clone)]
@@ -43,16 +43,6 @@ pub struct Signed {
 }
 
 impl Location {
-    /// The components that its index claims for `media_type`. Nothing has been checked, so this
-    /// is only good for guessing what to read ahead.
-    pub fn likely_components(&self, media_type: &str) -> Vec<Digest> {
-        let index = self.signed().ok().and_then(|signed| Index::parse(&signed.index).ok());
-        (index.into_iter().flat_map(|index| index.plugins))
-            .filter(|entry| entry.manifest.content_types.iter().any(|kind| kind == media_type))
-            .map(|entry| entry.sha256)
-            .collect()
-    }
-
     /// Its index and signatures, unchecked.
     pub fn signed(&self) -> Result<Signed, Error> {
         if let Self::Remote(remote) = self {

@@ -47,9 +47,9 @@ impl Pin {
             self.follow(location, &index.rotations)?;
         }
         // A stranger's index is refused for its signature, whatever else is wrong with it.
-        self.verify(location, signed)?;
+        let signed_by = self.verify(location, signed)?;
         let index = index.map_err(|why| location.refuse("set_format", why))?;
-        self.accept(location, signed, &index)?;
+        self.accept(location, signed, &index, signed_by)?;
         Ok(index)
     }
 
@@ -71,22 +71,27 @@ impl Pin {
             // Only a handover from these very signers counts. Any old version that they happened
             // to sign could otherwise bring back the keys that it names.
             if index.previous_signers.as_ref() == Some(&self.signers) {
-                self.verify(location, &signed)?;
-                self.accept(location, &signed, &index)?;
+                self.accept(location, &signed, &index, self.verify(location, &signed)?)?;
             }
         }
         Ok(())
     }
 
-    fn verify(&self, location: &Location, signed: &Signed) -> Result<(), Error> {
+    fn verify(&self, location: &Location, signed: &Signed) -> Result<Vec<SetKey>, Error> {
         match self.signers.verify(&signed.index, &signed.signatures) {
-            Ok(_) => Ok(()),
+            Ok(keys) => Ok(keys.into_iter().cloned().collect()),
             Err(why) => Err(location.refuse("set_signature", format_args!("its index is {why}"))),
         }
     }
 
     /// Moves on to an index that the present signers have signed.
-    fn accept(&mut self, location: &Location, signed: &Signed, index: &Index) -> Result<(), Error> {
+    fn accept(
+        &mut self,
+        location: &Location,
+        signed: &Signed,
+        index: &Index,
+        mut signed_by: Vec<SetKey>,
+    ) -> Result<(), Error> {
         let Index { name, version, .. } = index;
         let sha256 = Digest::of(&signed.index);
         if let Some(seen) = self.seen.as_ref().filter(|seen| seen.sha256 != sha256) {
@@ -103,14 +108,14 @@ impl Pin {
             }
         }
         if let Some(next) = index.signers.as_ref().filter(|&next| *next != self.signers) {
-            next.verify(&signed.index, &signed.signatures).map_err(|why| {
+            let keys = next.verify(&signed.index, &signed.signatures).map_err(|why| {
                 let why = format_args!("it names new signers, and as to them its index is {why}");
                 location.refuse("set_signature", why)
             })?;
+            signed_by = keys.into_iter().cloned().collect();
             self.signers = next.clone();
         }
-        let signed_by = self.signers.signers_of(&signed.index, &signed.signatures);
-        self.signed_by = signed_by.into_iter().cloned().collect();
+        self.signed_by = signed_by;
         self.seen = Some(Seen { name: name.clone(), version: *version, sha256 });
         Ok(())
     }

@@ -25,6 +25,7 @@ use tracing::level_filters::LevelFilter;
 
 fn main() -> ExitCode {
     arbitraitor_sandbox::enter_if_supervisor();
+    arbitraitor_plugins::start_early(config::builtin_set);
     // Otherwise a file-size limit would kill the gate, where it should fail like a full disk.
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
 

@@ -4,6 +4,7 @@ use std::{
     cell::OnceCell,
     fs::File,
     path::{Path, PathBuf},
+    sync::{Mutex, PoisonError},
     time::Instant,
 };
 
@@ -19,7 +20,7 @@ use arbitraitor_core::{
 };
 use arbitraitor_feeds::Snapshots;
 use arbitraitor_net::{Brokers, Download, Header};
-use arbitraitor_plugins::{Catalog, Host};
+use arbitraitor_plugins::{Catalog, Host, Warm};
 use arbitraitor_registry::installed::Installed;
 use arbitraitor_sandbox::System;
 
@@ -214,7 +215,14 @@ impl Prepared<'_> {
     pub fn handle(&self, operation: Operation, task: Task<'_>) -> Result<Concluded, Error> {
         let explanations = self.explanations();
         let terminal = Terminal::new(!self.session.global.non_interactive, explanations.as_ref());
-        self.handle_with(&self.host(), &terminal, operation, task)
+        // Mostly no other operation follows, and then the exit frees it all much sooner.
+        static WARM: Mutex<Option<Warm>> = Mutex::new(None);
+        let kept = || WARM.lock().unwrap_or_else(PoisonError::into_inner);
+        let warm = kept().take().unwrap_or_default();
+        let host = Host::new(&self.config.plugins, self.home.dir()).resuming(warm).warmed_up();
+        let concluded = self.handle_with(&host, &terminal, operation, task);
+        *kept() = Some(host.into_warm());
+        concluded
     }
 
     /// The plugins. One host serves all the operations of a call, so that each is loaded once.

@@ -207,9 +207,6 @@ impl Config {
     }
 
     pub fn defaults(home: PathBuf) -> Self {
-        let (location, key) = arbitraitor_registry::builtin();
-        let builtin =
-            SetSource { location, signers: key.into(), trusted: true, replaces_builtin: false };
         let local = home.join("plugins");
         let mut config = Self {
             store: store::Settings::within(&home),
@@ -221,7 +218,7 @@ impl Config {
             gate: Default::default(),
             scope: Default::default(),
             plugins: arbitraitor_plugins::Settings {
-                sets: vec![builtin],
+                sets: vec![builtin_set()],
                 paths: vec![std::path::absolute(&local).unwrap_or(local)],
                 packaged: Packaged::of_this_program(),
                 ..arbitraitor_plugins::Settings::new(home.join("cache"))
@@ -293,4 +290,9 @@ fn signing_key(secret: &Secret) -> Result<Key, Error> {
 
 fn variable(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+pub fn builtin_set() -> SetSource {
+    let (location, key) = arbitraitor_registry::builtin();
+    SetSource { location, signers: key.into(), trusted: true, replaces_builtin: false }
 }

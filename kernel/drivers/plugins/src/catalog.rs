@@ -7,7 +7,10 @@ mod admitted;
 mod bars;
 mod capability;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 pub use admitted::{Admitted, Source, Switch};
 use admitted::{Code, Held};
@@ -18,7 +21,7 @@ use arbitraitor_core::{
     text::Untrusted,
 };
 use arbitraitor_registry::{
-    Entry, Grants, Location, Manifest, Set, Trust,
+    Clock, Entry, Grants, Location, Manifest, Set, Trust,
     installed::{Installed, Origin, Record},
 };
 pub use bars::Bar;
@@ -38,6 +41,24 @@ pub struct SetSource {
     pub trusted: bool,
     /// Whether it runs in place of the built-in set.
     pub replaces_builtin: bool,
+}
+
+impl SetSource {
+    /// The set, if it is embedded. That cannot change, so a process admits it only once.
+    pub(crate) fn embedded(&self) -> Option<Result<Arc<Set>, Error>> {
+        static ADMITTED: Mutex<Option<(SetSource, Arc<Set>)>> = Mutex::new(None);
+        let Location::Embedded(files) = self.location else { return None };
+        let is_same = |other: &Self| {
+            other.signers == self.signers
+                && matches!(other.location, Location::Embedded(it) if std::ptr::eq(it, files))
+        };
+        let mut admitted = ADMITTED.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, set)) = admitted.as_ref().filter(|(source, _)| is_same(source)) {
+            return Some(Ok(set.clone()));
+        }
+        let set = Set::admit(self.location.clone(), self.signers.clone().into(), Clock::system());
+        Some(set.map(|set| admitted.insert((self.clone(), set.into())).1.clone()))
+    }
 }
 
 /// The user's value for one setting of one plugin.
@@ -262,11 +283,14 @@ fn admit_sets<'a>(
         if is_replaced && matches!(source.location, Location::Embedded(_)) {
             continue;
         }
-        let set = Set::admit_configured(source.location.clone(), source.signers.clone(), home)?;
+        let set = source.embedded().unwrap_or_else(|| {
+            Set::admit_configured(source.location.clone(), source.signers.clone(), home)
+                .map(Arc::new)
+        })?;
         if source.replaces_builtin && !set.index().replaces_builtin {
             return Err(set.refuse("set_partial", "it is not meant to replace the built-in set"));
         }
-        sets.push((source, Arc::new(set)));
+        sets.push((source, set));
     }
     Ok(sets)
 }

@@ -30,6 +30,7 @@ use std::{
     collections::BTreeMap,
     ops::ControlFlow,
     path::{Path, PathBuf},
+    sync::LazyLock,
     thread::{self, JoinHandle},
 };
 
@@ -115,6 +116,15 @@ impl Settings {
     }
 }
 
+/// Admits an embedded set and starts Wasmtime on another thread, while the caller has yet to read
+/// its arguments. Whatever fails there is reported to the first host that needs it.
+pub fn start_early(builtin: fn() -> SetSource) {
+    let _ = thread::Builder::new().spawn(move || {
+        builtin().embedded();
+        LazyLock::force(&runtime::ENGINE);
+    });
+}
+
 /// The plugin driver. It admits sets, starts Wasmtime and loads a component only on first use.
 pub struct Host<'a> {
     settings: &'a Settings,
@@ -190,6 +200,9 @@ impl<'a> Host<'a> {
 
     /// Starts Wasmtime on another thread, so that it is ready by the time the artifact is stored.
     pub fn warmed_up(self) -> Self {
+        if self.runtime.get().is_some() {
+            return self;
+        }
         let settings = self.settings.clone();
         self.starting
             .set(thread::Builder::new().spawn(move || Runtime::start_warm(&settings)).ok());

@@ -1,13 +1,13 @@
 //! The engine, and the components loaded into it.
 
-use std::{cell::RefCell, collections::HashMap, fmt, path::Path};
+use std::{cell::RefCell, collections::HashMap, fmt, path::Path, sync::LazyLock};
 
 use arbitraitor_core::{
     ContentType, Digest, Fault, IoContext as _,
     plugins::{Failure, World},
     text::Untrusted,
 };
-use arbitraitor_registry::{Location, Manifest};
+use arbitraitor_registry::{Entry, Manifest};
 use wasmtime::{
     Config, Enabled, Engine, PoolingAllocationConfig,
     component::{Component, HasSelf, Linker},
@@ -30,6 +30,9 @@ use crate::{
 const STACK: usize = 4 << 20;
 /// How many memories the pool has, and how many tables.
 const SLOTS: u32 = 16;
+
+/// The engine without a pool. It depends on no setting, so it can be made before they are read.
+pub static ENGINE: LazyLock<Result<Engine, Failure>> = LazyLock::new(|| engine(false));
 
 pub struct Runtime {
     pub engine: Engine,
@@ -56,23 +59,7 @@ pub enum Loaded {
 
 impl Runtime {
     pub fn start(settings: &Settings, pooled: bool) -> Result<Self, Failure> {
-        let mut config = Config::new();
-        if pooled {
-            config.allocation_strategy(pool());
-        }
-        config
-            .consume_fuel(true)
-            .max_wasm_stack(STACK)
-            .async_stack_size(STACK + (1 << 20))
-            // The same input must give the same evidence on every processor.
-            .wasm_relaxed_simd(false)
-            // Nothing here reads a backtrace, and each of these costs time at every start.
-            .wasm_backtrace_max_frames(None)
-            .native_unwind_info(false)
-            .generate_address_map(false);
-        #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-        share_code_across_processors(&mut config).map_err(unavailable)?;
-        let engine = Engine::new(&config).map_err(unavailable)?;
+        let engine = if pooled { engine(true) } else { ENGINE.clone() }?;
         Ok(Self {
             cache: Cache::open(settings, &engine).map_err(Failure::Refused)?,
             executor: executor()?,
@@ -84,10 +71,11 @@ impl Runtime {
     /// Starts, and reads ahead the built-in code for shell scripts, which most artifacts are.
     pub fn start_warm(settings: &Settings) -> Result<Self, Failure> {
         let mut runtime = Self::start(settings, false)?;
-        for set in settings.sets.iter().filter(|set| matches!(set.location, Location::Embedded(_)))
-        {
-            for digest in set.location.likely_components(ContentType::Shell.media_type()) {
-                runtime.cache.read_ahead(&runtime.engine, digest);
+        for set in settings.sets.iter().filter_map(|set| set.embedded()?.ok()) {
+            for Entry { manifest, sha256, .. } in &set.index().plugins {
+                if manifest.content_types.iter().any(|it| it == ContentType::Shell.media_type()) {
+                    runtime.cache.read_ahead(&runtime.engine, *sha256);
+                }
             }
         }
         Ok(runtime)
@@ -203,6 +191,26 @@ impl Runtime {
             }
         })
     }
+}
+
+fn engine(pooled: bool) -> Result<Engine, Failure> {
+    let mut config = Config::new();
+    if pooled {
+        config.allocation_strategy(pool());
+    }
+    config
+        .consume_fuel(true)
+        .max_wasm_stack(STACK)
+        .async_stack_size(STACK + (1 << 20))
+        // The same input must give the same evidence on every processor.
+        .wasm_relaxed_simd(false)
+        // Nothing here reads a backtrace, and each of these costs time at every start.
+        .wasm_backtrace_max_frames(None)
+        .native_unwind_info(false)
+        .generate_address_map(false);
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    share_code_across_processors(&mut config).map_err(unavailable)?;
+    Engine::new(&config).map_err(unavailable)
 }
 
 /// Compiles for x86-64-v3 on any processor that has it, so that one package serves them all.
