@@ -285,7 +285,8 @@ fn by_idiom(text: &str) -> Option<ContentType> {
     let text = text
         .split_once("<#")
         .map_or(text, |(_, rest)| rest.split_once("#>").map_or(text, |(_, code)| code));
-    let code: Vec<_> = (text.lines().map(str::trim))
+    // Node.js, Python and PowerShell all end a line at a lone carriage return too.
+    let code: Vec<_> = (text.split(['\n', '\r']).map(str::trim))
         .filter(|line| line.contains(char::is_alphanumeric) || *line == "});")
         .filter(|line| !line.starts_with('#'))
         .map(|line| format!("{line}\n"))
@@ -329,6 +330,8 @@ mod tests {
             (b"#!/usr/bin/python3.11\n", Python),
             (b"#!/usr/bin/perl\n", OtherScript),
             (b"param($Dir)\nWrite-Host $Dir\n", PowerShell),
+            (b"// old line ends\rconst fs = require('fs');\r", JavaScript),
+            (b"# old line ends\rimport os\r", Python),
             (b"\n<!DOCTYPE html>\n<p>404", Html),
             (b"<?xml version=\"1.0\"?><a/>", Xml),
             (b"{\n  \"tag\": 1}", Json),
