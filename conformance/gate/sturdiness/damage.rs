@@ -46,6 +46,24 @@ fn a_flipped_bit_does_not_switch_a_plugin_off() {
 }
 
 #[test]
+fn damaged_code_of_a_plugin_names_the_command_that_restores_it() {
+    let curator = Curator::new();
+    let user = User::of(&curator);
+    user.does(
+        "mkdir -p .arbitraitor/plugins/own; cd .arbitraitor/plugins/own
+         echo 'rule never { condition: false }' > rules.yar
+         printf 'name = \"own\"\\nworld = \"rules\"\\ndescription = \"Ours\"' > plugin.toml",
+    );
+    user.trust("own");
+    user.spoils_contents("installed/blobs/sha256");
+    let said = user.run("plugin doctor").exits(32).all();
+    for (_, command) in said.lines().filter_map(|line| line.split_once("Run: ")) {
+        user.shell(command).exits(0);
+    }
+    user.run("plugin doctor").exits(0);
+}
+
+#[test]
 fn a_flipped_bit_does_not_hide_what_a_feed_lists() {
     let user = User::new();
     let feed = user.write("feed.csv", "indicator,type,confidence\nevil.invalid,domain,high\n");

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, fmt, sync::Arc};
 
-use arbitraitor_core::{Digest, Error, plugins::Plugin};
+use arbitraitor_core::{Digest, Error, Fault, plugins::Plugin};
 use arbitraitor_registry::{Blob, Entry, Grants, Location, Set, installed::Origin};
 
 use super::Bar;
@@ -66,11 +66,25 @@ impl<'a> Admitted<'a> {
     /// Its component, or the program that came with it, if that is the one its entry pins.
     pub fn component(self) -> Result<Cow<'a, [u8]>, Error> {
         let Entry { manifest, size, sha256, .. } = self.entry;
+        let name = &manifest.name;
+        let mend = |fault: &mut Fault| {
+            let Source::Installed { origin, trust_digest } = &self.held.source else { return };
+            let command = match origin {
+                Origin::Registry { .. } => format!("update {name}"),
+                Origin::Local { .. } => {
+                    format!("remove {name} && arbitraitor plugin trust {trust_digest}")
+                }
+            };
+            fault.remedy =
+                format!("The installed copy is damaged. Run: arbitraitor plugin {command}");
+        };
         match &self.held.code {
-            Code::At(location) => location.blob(
-                Blob { size: *size, sha256: *sha256 },
-                format_args!("the component of `{}`", manifest.name),
-            ),
+            Code::At(location) => location
+                .blob(
+                    Blob { size: *size, sha256: *sha256 },
+                    format_args!("the component of `{name}`"),
+                )
+                .map_err(|error| error.reworded(mend)),
             Code::Memory(code) => Ok(Cow::Borrowed(code)),
         }
     }
