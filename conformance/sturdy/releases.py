@@ -117,6 +117,30 @@ def shim(world: World, dice: random.Random) -> None:
     require(ran.code != 0 or ran.out == body, f"not all of it was released: {ran}")
 
 
+class Signed:
+    """Once an address has served signed bytes, unsigned ones need a person."""
+
+    def __init__(self, world: World) -> None:
+        give(world.folder / "signed", HONEST[0])
+        world.minisign("-S -s set.key -m signed")
+        self.signature = (world.folder / "signed.minisig").read_bytes()
+        self.is_known = False
+
+    def __call__(self, world: World, dice: random.Random) -> None:
+        if self.is_known:
+            world.site.serve("/signed.minisig", b"")
+            ran = world.gate(
+                dice, f"fetch {world.site.serve('/signed', HONEST[1])}", [21]
+            )
+            require(not ran.out, f"what must be withheld was released: {ran}")
+        world.site.serve("/signed.minisig", self.signature)
+        line = f"fetch {world.site.serve('/signed', HONEST[0])}"
+        line += f" --minisign-key {world.folder / 'set.pub'}"
+        # Approving the first clears a damaged memory, and the second fills it again.
+        fetches = [world.gate(dice, line, terminal=True) for _ in range(2)]
+        self.is_known = all(ran.code == 0 for ran in fetches)
+
+
 class Approvals:
     """Each approved run adds its own line to a file, which must never get one line twice."""
 

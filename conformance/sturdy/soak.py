@@ -47,6 +47,7 @@ class Life:
             "unpack": releases.unpack,
             "run": releases.run,
             "shim": releases.shim,
+            "signed": releases.Signed(world),
             "approve": releases.Approvals(world),
             **{change.name: change for change in self.files.all},
             "listings": upkeep.listings,
@@ -93,9 +94,6 @@ class Life:
             ]:
                 acting.result()
         world.crowded = world.kills = world.full = False
-        world.tally["commits cut off"] += (
-            world.user.state / "journal/pending"
-        ).exists()
 
     def calm(self) -> None:
         """Each operation in turn, with nothing in its way."""

@@ -86,7 +86,7 @@ class Ran:
 
     def __str__(self) -> str:
         out = self.out.decode(errors="replace")
-        return f"`{' '.join(self.words):.400}` exited {self.code}:\n{self.said:.2000}{out:.2000}"
+        return f"`{' '.join(self.words):.400}` exited {self.code}:\n{self.said:.2000}{out:.600}"
 
 
 class User:

@@ -148,6 +148,7 @@ class World:
             outcome = self.judge(ran, codes, races)
             with self.turn:
                 self.tally[outcome] += 1
+                self.tally["commits recovered"] += "was interrupted" in ran.said
                 self.log.append(f"{outcome:>9} {ran.code:3} {' '.join(ran.words)}")
             if outcome != "failed":
                 return ran
@@ -156,8 +157,13 @@ class World:
 
     def attempt(self, dice: random.Random, words: list[str], terminal: bool) -> Ran:
         name, kill = words[1], None
-        if self.kills and dice.random() < 0.3:
-            step = dice.choice(list(STEPS))
+        commits = name in ("install", "upgrade", "undo", "execute")
+        if self.kills and dice.random() < (0.5 if commits else 0.25):
+            step = (
+                "renameat2"
+                if commits and dice.random() < 0.6
+                else dice.choice(list(STEPS))
+            )
             inject = f"inject={step}:signal=KILL:when={dice.randint(1, STEPS[step])}"
             words = ["strace", "-o", "/dev/null", "-e", step, "-e", inject, *words]
         elif self.kills and dice.random() < 0.4:
@@ -184,7 +190,8 @@ class World:
         require(ran.code != 0, f"what must be refused went through: {ran}")
         if ran.struck:
             return "killed"
-        if self.full and "No space left" in said:
+        # A shim says only what its tool would.
+        if self.full and re.search(r"No space left|curl: \(23\)", said):
             return "disk full"
         if self.crowded and races and re.search(races, said):
             return "raced"
@@ -193,7 +200,9 @@ class World:
     def follow_remedy(self, dice: random.Random, ran: Ran) -> None:
         """Only damage excuses a failure, and only if pasting the command that it names mends it."""
         require(self.damaged, f"it failed for no reason: {ran}")
-        remedy = REMEDY.search(ran.said + ran.out.decode(errors="replace"))
+        # Of all that `doctor` advises, it is what follows its first failure.
+        said = ran.said + ran.out.decode(errors="replace")
+        remedy = REMEDY.search(said[max(0, said.find("\nfail ")) :])
         if remedy is None:
             raise Failure(f"it needs repair, and names no command: {ran}")
         mended = self.user.run(["sh", "-c", remedy[1]], terminal=True)

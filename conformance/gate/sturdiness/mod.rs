@@ -1,4 +1,5 @@
 //! The gate keeps its promises under kills, full disks and damage, and at its limits.
 
 mod damage;
+mod limits;
 mod soak;

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Error, Fault,
-    execution::{Ending, Launch, Rehearsal},
+    execution::{Ending, Launch, Level, Rehearsal},
     plan::{NetworkGrant, PreparedRun, ReleaseMode, RunSettings, assurance},
     receipt::Release,
     units,
@@ -109,6 +109,14 @@ fn judge(ending: Ending, prepared: &PreparedRun, settings: &RunSettings) -> Resu
             "Read its output. A run has no network and none of your files, unless you give it \
              --network, --fs-grant or --working-dir. For an installer, use `arbitraitor install`."
         }
+    };
+    // The script meets these as ordinary errors, so the gate cannot tell that it did.
+    let read_output = &*match prepared.confinement.level {
+        Level::Contained => format!(
+            "{read_output} If it ran out of something, raise `[exec] max_disk`, `max_memory` or \
+             `max_processes`."
+        ),
+        _ => read_output.to_owned(),
     };
     let (name, cause, remedy) = match ending {
         Ending::Exited { code: 0 } => return Ok(()),

@@ -313,7 +313,8 @@ pub(crate) fn check_signable(value: &impl Serialize) -> Result<(), Error> {
     }
     Err(Error::Usage(Fault::new(
         "unsignable_plan",
-        "the arguments, variables and paths pass 128 KiB, or hold a Unicode noncharacter",
+        "the plan passes 128 KiB, in which each argument, variable and path counts twice, or holds \
+         a Unicode noncharacter",
         "Put bulky input in a file, and give it with --fs-grant.",
     )))
 }

@@ -85,11 +85,19 @@ async fn ask(
         request.body(Full::new(message.body.clone())).map_err(Refusal::UnsendableUrl)?;
     request.headers_mut().extend(message.headers.clone());
 
-    let reply = send(stream, request).await.map_err(|e| Refusal::BadReply(root_cause(&e)))?;
+    let reply = send(stream, request).await.map_err(|error| bad_reply(&error))?;
     if forwarder.is_some() && reply.status() == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
         return Err(Refusal::ProxyFailed(format!("it answered {}", reply.status()).into()));
     }
     Ok(reply)
+}
+
+pub(crate) fn bad_reply(error: &hyper::Error) -> Refusal {
+    let size = MAX_HEAD_BYTES >> 10;
+    Refusal::BadReply(match error.is_parse_too_large() {
+        true => format!("its headers pass the limit of {size} KiB or {MAX_HEADERS} fields").into(),
+        false => root_cause(error),
+    })
 }
 
 /// Sends `request` once. The connection closes when the reply is dropped.

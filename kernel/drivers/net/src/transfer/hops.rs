@@ -147,7 +147,7 @@ impl<'a> Next<'a> {
         let reply = reply.map_err(|error| match error.is_incomplete_message() {
             true if recorded.is_empty() => Outcome::EmptyReply.because("the server sent nothing"),
             _ if !error.is_parse() => Outcome::ConnectionLost.because(root_cause(&error)),
-            _ => Refusal::BadReply(root_cause(&error)).into(),
+            _ => exchange::bad_reply(&error).into(),
         })?;
         hop.status = Some(reply.status().as_u16());
         facts.answered(&reply, tap::heads(&recorded));
