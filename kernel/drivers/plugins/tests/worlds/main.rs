@@ -2,10 +2,12 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod engine;
 mod intelligence;
 mod inventory;
 mod loading;
 mod provenance;
+mod validator;
 mod wrapper;
 
 use std::{fmt::Debug, fs, ops::ControlFlow, path::Path};
@@ -20,8 +22,8 @@ use arbitraitor_registry::Manifest;
 use serde_json::json;
 use tempfile::TempDir;
 
-const WORLDS: [&str; 6] =
-    ["detector", "unpacker", "intelligence", "inventory", "provenance", "wrapper"];
+const WORLDS: [&str; 7] =
+    ["detector", "unpacker", "intelligence", "inventory", "provenance", "validator", "wrapper"];
 
 /// One plugin, `kept`, which handles `thing`. A test may change any part before it takes a host.
 struct Bench {
@@ -40,11 +42,10 @@ impl Bench {
             "name": "kept", "world": world, "description": "A fixture", key: [wanted],
             "settings": { "usual": ".thingrc" }, "findings": { "kept:mark": "It is marked." },
         });
-        let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../fixtures/worlds");
         let folder = TempDir::new().unwrap();
         Self {
             manifest: serde_json::from_value(manifest).unwrap(),
-            code: fs::read(fixtures.join(format!("{world}.wasm"))).unwrap(),
+            code: kept(world),
             settings: Settings::new(Path::new(env!("CARGO_TARGET_TMPDIR")).join("worlds-cache")),
             home: PrivateDir::open(&folder.path().join("home")).unwrap(),
             _folder: folder,
@@ -54,6 +55,11 @@ impl Bench {
     fn host(&self) -> Host<'_> {
         Host::alone(&self.settings, &self.home, self.manifest.clone(), self.code.clone())
     }
+}
+
+fn kept(world: &str) -> Vec<u8> {
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../fixtures/worlds");
+    fs::read(fixtures.join(format!("{world}.wasm"))).unwrap()
 }
 
 fn call(text: &str) -> Call {
