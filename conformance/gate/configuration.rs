@@ -114,4 +114,6 @@ fn a_projects_pin_is_a_requirement_and_earns_no_trust() {
     // In the home folder, the user's own file is not mistaken for a project's.
     user.configure(LOOPBACK);
     Ran::of(user.command("scan .arbitraitor/config.toml").current_dir(user.home())).exits(0);
+    user.configure("[intel.feeds.urlhaus]");
+    user.does("ARBITRAITOR_HOME=~/other arbitraitor scan .arbitraitor/config.toml");
 }

@@ -23,8 +23,9 @@ impl Config {
     }
 
     pub fn project_file(&self) -> Result<Option<Document>, Error> {
-        // In the home folder, the second name is the user's own file.
-        let own = [self.file.clone(), self.home.join("config.toml")];
+        // In the home folder, the second name is the user's own file, whichever state is in use.
+        let mut own = vec![self.file.clone(), self.home.join("config.toml")];
+        own.extend(std::env::home_dir().map(|home| home.join(NAMES[1])));
         let is_own = |path: &Path| {
             path.canonicalize().is_ok_and(|real| {
                 own.iter().any(|own| own.canonicalize().is_ok_and(|own| own == real))
