@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Blob, Clock, Location, Pin, Remote, Set, Signed, Trust};
 
 const FOLDER: &str = "organisation";
+const FORMAT_VERSION: u32 = 1;
 
 /// The copy of what one location serves, by one group of signers.
 pub struct Kept<'a> {
@@ -68,7 +69,8 @@ impl<'a> Kept<'a> {
         let Some(text) = self.home.read(&format!("{FOLDER}/{}", self.name()))? else {
             return Ok(None);
         };
-        let copy: Copy = serde_json::from_str(&text).map_err(|_| damaged())?;
+        let copy = serde_json::from_str::<Copy>(&text).ok();
+        let copy = copy.filter(|it| it.format_version == FORMAT_VERSION).ok_or_else(damaged)?;
         Ok(Some(Location::Remote(Arc::new(copy))))
     }
 
@@ -85,7 +87,7 @@ impl Copy {
         let blobs = set.index().rotations.iter().flat_map(|past| [past.index, past.signatures]);
         let read = |blob: Blob| Ok((blob.sha256, text(&set.location().blob(blob, "a rotation")?)));
         Ok(Self {
-            format_version: 1,
+            format_version: FORMAT_VERSION,
             index: text(&set.signed().index),
             signatures: text(&set.signed().signatures),
             rotations: blobs.map(read).collect::<Result<_, Error>>()?,
