@@ -7,7 +7,14 @@ use crate::text::{MAX_KEPT, Untrusted};
 pub fn redact(text: &str) -> Untrusted {
     let word = |word: &str| {
         let Some((scheme, rest)) = word.split_once("://") else { return word.to_owned() };
-        let authority = rest.split('/').next().unwrap_or(rest);
+        // A client's host ends at these, whatever `@` follows. Where that gives no address, what
+        // looks like one of them is within a password.
+        let ends: &[char] = if url::Url::parse(&format!("https://{rest}")).is_ok() {
+            &['/', '\\', '?', '#']
+        } else {
+            &['/']
+        };
+        let authority = rest.split(ends).next().unwrap_or(rest);
         let rest = authority.rfind('@').map_or(rest, |at| &rest[at + 1..]);
         let Some((path, query)) = rest.split_once('?') else { return format!("{scheme}://{rest}") };
         let end = query.find(|c: char| c == '#' || c.is_whitespace()).unwrap_or(query.len());
@@ -62,6 +69,18 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn the_host_that_is_left_is_the_one_that_a_client_asks() {
+        for (address, left) in [
+            ("https://asked.invalid?a=@other.invalid/p.tgz", "https://asked.invalid"),
+            ("https://asked.invalid#@other.invalid/p", "https://asked.invalid#@other.invalid/p"),
+            (r"https://asked.invalid\@other.invalid/p", r"https://asked.invalid\@other.invalid/p"),
+            ("https://u:se?cr#et@asked.invalid/p", "https://asked.invalid/p"),
+        ] {
+            assert_eq!(redact(address).raw(), left);
+        }
+    }
 
     proptest! {
         #![proptest_config(crate::seeded())]
