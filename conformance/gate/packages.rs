@@ -91,6 +91,14 @@ fn an_approval_is_for_one_version_and_can_be_revoked() {
     let approve = project.run("install").exits(0).suggestion();
     user.run(&approve).refuses(21, "at a terminal");
     user.answers("y", &approve).exits(20);
+    // A consent that cannot be recorded is not kept.
+    let mut unrecorded = user.at_terminal(&approve);
+    let digest = unrecorded.question();
+    user.does("chmod 500 .arbitraitor/store/receipts");
+    unrecorded.type_line(&digest);
+    unrecorded.finish().exits(1);
+    user.does("chmod 700 .arbitraitor/store/receipts");
+    user.run("pm list").says("No package's scripts are approved");
     user.approves(&approve)
         .exits(0)
         .says("postinstall: node setup.js")

@@ -56,6 +56,8 @@ pub(in crate::pipeline) fn approve(job: &mut Job, name: &str) -> Result<(), Erro
             approval_id: Some(digest.hex().into()),
             approver_key: Some(key.public().id()),
         });
+        // As with any consent, it counts only once it is on record.
+        job.record()?;
         approvals::issue(job.gate.home, package, digest, (method, &key))?;
     }
     Ok(())
