@@ -192,6 +192,17 @@ mod tests {
 
     use super::*;
 
+    #[test]
+    fn a_file_that_does_not_read_back_gets_no_name() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("out");
+        let destination = Destination::open(&path, Replace::Nothing, &[]).unwrap();
+        let staged = destination.stage().unwrap();
+        staged.file().write_all(b"forged").unwrap();
+        let error = destination.commit(staged, Some(Digest::of("judged"))).unwrap_err();
+        assert_eq!((error.fault().name, path.exists()), ("written_bytes_differ", false));
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { cases: 64, ..crate::seeded() })]
 

@@ -82,6 +82,20 @@ mod tests {
     use super::*;
     use crate::pipeline::Permit;
 
+    #[test]
+    fn what_has_changed_since_it_came_gets_no_name() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(&crate::store::Settings::within(folder.path())).unwrap();
+        let mut spool = store.spool(u64::MAX, Some(folder.path())).unwrap();
+        spool.write(b"judged").unwrap();
+        let (file, path) = (spool.file.try_clone().unwrap(), folder.path().join("out"));
+        let object = spool.finish();
+
+        std::os::unix::fs::FileExt::write_all_at(&file, b"forged", 0).unwrap();
+        let error = object.link_to(&Permit::FOR_TESTS, &path).unwrap_err();
+        assert_eq!((error.fault().name, path.exists()), ("corrupt_object", false));
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { cases: 24, ..crate::seeded() })]
 

@@ -92,6 +92,12 @@ fn bytes_are_never_trusted() {
             Ok(Box::new(std::io::repeat(0)))
         }
     }
+    struct Others;
+    impl crate::Contents for Others {
+        fn open(&self, _: &Operation) -> std::io::Result<Box<dyn std::io::Read + '_>> {
+            Ok(Box::new(&b"bad"[..]))
+        }
+    }
     let world = World::new(&layout([]));
     let mut journal = Journal::open(&world.journal).unwrap();
     let mut fails = |size, contents: &dyn crate::Contents| {
@@ -103,6 +109,7 @@ fn bytes_are_never_trusted() {
     };
     fails(2, &super::world::Texts);
     fails(4, &super::world::Texts);
+    fails(3, &Others);
     fails(3, &Endless);
     fails(128 << 10, &Endless);
 }
