@@ -14,6 +14,7 @@ use std::{
 
 use arbitraitor_core::{
     Digest, Error, Fault,
+    approval::Method,
     changes::needs_the_system,
     files::PrivateDir,
     installs::Recovery,
@@ -63,10 +64,8 @@ impl<'a> Terminal<'a> {
     /// Asks about something that is no release. `None` means that nobody could be asked.
     pub fn confirm(&self, mut page: Page, plan: Digest, needs_digest: bool) -> Option<bool> {
         page.append(question::asking(plan, needs_digest, false));
-        let answer = put(&page, &self.open()?)?.trim().to_ascii_lowercase();
-        let digits = answer.strip_prefix("sha256:").unwrap_or(&answer);
-        let is_digest = digits.len() >= 12 && plan.hex().starts_with(digits);
-        Some(is_digest || !needs_digest && matches!(answer.as_str(), "y" | "yes"))
+        let answer = put(&page, &self.open()?)?;
+        Some(Method::of_answer(&answer, plan, needs_digest).is_some())
     }
 
     fn open(&self) -> Option<File> {
@@ -175,63 +174,7 @@ impl Person for Terminal<'_> {
     }
 }
 
-/// Stands in where nobody watches: for an agent, and in the daemon. It keeps what it is told.
-#[derive(Default)]
-pub struct Absent {
-    notes: RefCell<Vec<String>>,
-    is_stopping: Arc<AtomicBool>,
-}
-
-impl Absent {
-    pub fn stopping_on(is_stopping: Arc<AtomicBool>) -> Self {
-        Self { is_stopping, ..Self::default() }
-    }
-
-    pub fn into_notes(self) -> Vec<String> {
-        self.notes.into_inner()
-    }
-}
-
-impl Person for Absent {
-    fn progress(&self, _: u64, _: Option<u64>) {}
-
-    fn report(&self, _: &Receipt) {}
-
-    fn releasing(&self, _: &Receipt) {}
-
-    fn note(&self, text: &str) {
-        self.notes.borrow_mut().push(text.to_owned());
-    }
-
-    fn recovered(&self, recovery: &Recovery) {
-        outcome::recovery(recovery).to_stderr();
-    }
-
-    // Both servers catch those signals from their start.
-    fn defer_interrupts(&self) {}
-
-    fn is_interrupted(&self) -> bool {
-        self.is_stopping.load(Ordering::SeqCst)
-    }
-
-    fn is_present(&self) -> bool {
-        false
-    }
-
-    fn ask(&self, _: &Question<'_>) -> Option<String> {
-        None
-    }
-
-    fn locked_key(&self, _: &PrivateDir) -> Option<PublicKey> {
-        None
-    }
-
-    fn unlock(&self, _: &PrivateDir) -> Result<Key, Error> {
-        Err(nobody())
-    }
-}
-
-fn nobody() -> Error {
+pub fn nobody() -> Error {
     Error::NeedsApproval(Fault::new(
         "needs_terminal",
         "nobody can be asked",

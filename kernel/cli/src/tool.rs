@@ -22,6 +22,11 @@ pub const SCRIPT_MARK: &str = "# arbitraitor shim";
 /// Names the calls that may skip the gate. The real tool does not inherit it.
 pub const BYPASS: &str = "ARBITRAITOR_BYPASS";
 
+/// Whether that variable names this call.
+pub fn is_bypassed(call_id: &str) -> bool {
+    std::env::var(BYPASS).is_ok_and(|ids| ids.split(',').any(|id| id.trim() == call_id))
+}
+
 /// How a shim is made.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Shim {

@@ -28,6 +28,18 @@ words! {
     Method { NotNeeded, Bypass, TerminalYes, TerminalDigest, Approval, StandingGrant }
 }
 
+impl Method {
+    /// The consent that a typed `answer` gives to the question about `digest`, if it gives any.
+    pub fn of_answer(answer: &str, digest: Digest, needs_digest: bool) -> Option<Self> {
+        let answer = answer.trim().to_ascii_lowercase();
+        let digits = answer.strip_prefix("sha256:").unwrap_or(&answer);
+        if digits.len() >= 12 && digest.hex().starts_with(digits) {
+            return Some(Self::TerminalDigest);
+        }
+        (!needs_digest && matches!(answer.as_str(), "y" | "yes")).then_some(Self::TerminalYes)
+    }
+}
+
 /// Who allowed a release.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Authorization {

@@ -74,11 +74,6 @@ impl View {
         &self.text
     }
 
-    /// Whether [`text`](Self::text) differs from the real file.
-    pub fn hides_anything(&self) -> bool {
-        self.parts.iter().any(|part| part.kind != Kind::Shown)
-    }
-
     /// The edit to the real file, given what the script left of [`text`](Self::text).
     pub fn edit(&self, after: &[u8]) -> Edit {
         let lines = self.lines_of(after);

@@ -5,14 +5,15 @@
 //! ```
 //!
 //! Each state has its own module and private fields, so it can only be made by consuming the
-//! one before. The store gives up an artifact's bytes only against the `Permit` inside
-//! `Authorized`, so a release without a verdict does not compile.
+//! one before. A release takes a `Permit`, which only `authorized` can make, and only for what is
+//! `Decided`, so a release without a verdict does not compile.
 //!
 //! An install goes round twice. Its first release is a rehearsal, whose downloads each pass
 //! through the same states; its second commits the change set that the rehearsal left.
 
 mod absorb;
 mod approving;
+mod arriving;
 mod authorized;
 mod brokered;
 mod committed;
@@ -31,11 +32,13 @@ mod released;
 mod request;
 mod running;
 mod screening;
+mod settings;
 mod stored;
+mod traffic;
 mod verified;
 mod wrapped;
 
-use std::{collections::HashMap, os::fd::OwnedFd, path::PathBuf, rc::Rc, time::Duration};
+use std::{collections::HashMap, os::fd::OwnedFd, path::PathBuf, rc::Rc};
 
 pub use approving::Issue;
 pub(crate) use authorized::Permit;
@@ -47,23 +50,23 @@ pub use person::{Person, Question, Topic};
 use planned::{Planned, Target};
 pub use recording::Keeping;
 pub use request::{Expectations, Output, Request, Sequel, Source, Task};
+pub use settings::Settings;
 use stored::Stored;
 use verified::{Grounds, Verified};
 
 use crate::{
-    Digest, Error, Home,
-    agent::{self, Reach},
+    Digest, Error, Home, agent,
     approval::{self, Presented},
     egress::Egress,
     execution::Sandbox,
     inspection::{Clean, Scope},
     intel::Feeds,
-    plan::{NetworkGrant, Proposal, RunSettings},
+    plan::{NetworkGrant, Proposal},
     plugins::Plugins,
     policy::{Policy, Purpose},
     project::{Ports, Probes},
-    provenance::{Sidecars, Trust},
-    receipt::{Omitted, Receipt},
+    provenance::Sidecars,
+    receipt::Receipt,
     release::{Destination, Replace},
     signing::{Kind, Predicate},
     text::Untrusted,
@@ -93,64 +96,6 @@ pub struct Gate<'a> {
     pub person: &'a dyn Person,
     /// Limits and lists from the configuration.
     pub settings: &'a Settings,
-}
-
-/// The configuration that the kernel itself enforces.
-#[derive(Debug, Clone)]
-pub struct Settings {
-    /// The largest artifact, from any kind of source.
-    pub max_bytes: u64,
-    /// How long an unused artifact is kept.
-    pub retention: Duration,
-    /// The limits and controls of a run.
-    pub run: RunSettings,
-    /// The root helper, if it is not in a usual place.
-    pub helper: Option<PathBuf>,
-    /// The ids of approvals that no longer count.
-    pub revoked: Vec<String>,
-    /// The digest of the project's configuration file, if one applies.
-    pub project_config: Option<Digest>,
-    /// The digest that the project requires. Unlike the user's pin, it earns no trust.
-    pub project_pin: Option<Digest>,
-    /// The signers and digests that addresses must have.
-    pub trust: Trust,
-    /// Whether the user has allowed the gate to run as root.
-    pub allow_root: bool,
-    /// How long a request waits for a person.
-    pub request_lifetime: Duration,
-    /// Whether no exception lifts a check that did not finish: a floor or the project requires
-    /// one, or the project has lowered a limit.
-    pub gaps_stand: bool,
-    /// The set whose policy applies, if an organisation's does.
-    pub organisation: Option<Untrusted>,
-    /// What receipts leave out.
-    pub omitted: Vec<Omitted>,
-    /// The folder whose project file applies.
-    pub project_folder: String,
-    /// If the caller is an agent, its scope.
-    pub agent: Option<Reach>,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            max_bytes: 4 << 30,
-            retention: Duration::from_secs(90 * 86_400),
-            run: RunSettings::default(),
-            helper: None,
-            revoked: Vec::new(),
-            project_config: None,
-            project_pin: None,
-            trust: Trust::default(),
-            allow_root: false,
-            request_lifetime: Duration::from_secs(86_400),
-            gaps_stand: false,
-            organisation: None,
-            omitted: Vec::new(),
-            project_folder: String::new(),
-            agent: None,
-        }
-    }
 }
 
 /// A finished operation.

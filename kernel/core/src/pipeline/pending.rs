@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::{Decided, Job, Planned, brokered::Recording};
+use super::{Decided, Job, Planned, traffic::Recording};
 use crate::{
     Error, Fault,
     inbox::{Brief, Inbox, Request},

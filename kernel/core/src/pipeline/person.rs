@@ -140,16 +140,10 @@ impl Question<'_> {
                 _ => Fault::new("needs_approval", cause, "Run this same command at a terminal."),
             }));
         };
-        let answer = answer.trim().to_ascii_lowercase();
-        let digits = answer.strip_prefix("sha256:").unwrap_or(&answer);
-        let said_yes = matches!(answer.as_str(), "y" | "yes");
-        if digits.len() >= 12 && self.digest.hex().starts_with(digits) {
-            return Ok(Method::TerminalDigest);
+        if let Some(method) = Method::of_answer(&answer, self.digest, self.needs_digest) {
+            return Ok(method);
         }
-        if said_yes && !self.needs_digest {
-            return Ok(Method::TerminalYes);
-        }
-        let cause = match answer.as_str() {
+        let cause = match answer.trim().to_ascii_lowercase().as_str() {
             "" | "n" | "no" => "you declined",
             _ if self.needs_digest => "that was not the start of the plan's digest",
             _ => "that was not a yes",

@@ -25,9 +25,7 @@ impl Redirects {
 
     /// Notes where the reply for `url` leads, and returns that address if it could.
     pub fn follow(&mut self, head: &Head, routes: &[Route], url: &str) -> Option<Url> {
-        let location = head.headers.iter().find(|it| it.0.eq_ignore_ascii_case("location"));
-        let location = location.filter(|_| head.status / 100 == 3)?;
-        let mut next = Url::parse(url).ok()?.join(str::from_utf8(&location.1).ok()?).ok()?;
+        let mut next = Url::parse(url).ok()?.join(location(head)?).ok()?;
         next.set_username("").and(next.set_password(None)).ok()?;
         next.set_fragment(None);
         let known = self.0.entry(Address::new(next.as_str())?).or_default();
@@ -38,6 +36,12 @@ impl Redirects {
             next
         })
     }
+}
+
+/// Where `head` redirects to, as the server wrote it.
+pub(super) fn location(head: &Head) -> Option<&str> {
+    let header = head.headers.iter().find(|it| it.0.eq_ignore_ascii_case("location"));
+    str::from_utf8(&header.filter(|_| head.status / 100 == 3)?.1).ok()
 }
 
 /// Has `head` lead to `next` or nowhere, so that no client can read another address in it than the

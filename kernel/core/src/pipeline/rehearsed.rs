@@ -1,9 +1,8 @@
 //! An install goes round twice: the script is rehearsed, and what it wrote is judged in turn.
 
 use super::{
-    Authorized, Decided, Inspected, Job, Output, Stored, Verified,
-    brokered::{Recording, Traffic},
-    running,
+    Authorized, Decided, Inspected, Job, Output, Stored, Verified, running,
+    traffic::{Recording, Traffic},
 };
 use crate::{
     Digest, Error, Fault,

@@ -3,8 +3,8 @@
 use std::ops::ControlFlow;
 
 use super::{
-    Authorized, Job, Output, Target, brokered::Recording, committed, inspected::file_name,
-    rehearsed, running,
+    Authorized, Job, Output, Target, committed, inspected::file_name, rehearsed, running,
+    traffic::Recording,
 };
 use crate::{
     Error,

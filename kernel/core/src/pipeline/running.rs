@@ -4,8 +4,8 @@ use std::io;
 
 use super::{
     Authorized, Job, Output,
-    brokered::{Recording, Traffic},
     decided::refuse_unapprovable,
+    traffic::{Recording, Traffic},
 };
 use crate::{
     Error, Fault,

@@ -4,7 +4,7 @@ use strum::VariantArray as _;
 use super::*;
 use crate::{
     ContentType,
-    finding::{Category, Confidence},
+    finding::{Category, Confidence, Severity},
     provenance::{Attestation, Authority},
     receipt::SourceKind,
     settings::Document,

@@ -37,7 +37,8 @@ fn harmless_lines_are_shown() {
         "eval \"$(/home/linuxbrew/.linuxbrew/bin/brew shellenv)\"",
         "eval \"$(pyenv init - bash)\"",
     ] {
-        assert!(!View::of(line.as_bytes(), Shell::Zsh, &[]).hides_anything(), "{line}");
+        let line = format!("{line}\n");
+        assert_eq!(View::of(line.as_bytes(), Shell::Zsh, &[]).text(), line.as_bytes(), "{line}");
     }
 }
 

@@ -14,9 +14,9 @@ use serde_json::{Value, json};
 
 use super::protocol::{Look, refusal};
 use crate::{
+    absent::Absent,
     args::{Judging, Reporting, Retrieving},
     session::Session,
-    terminal::Absent,
 };
 
 const MAX_RECENT: usize = 100;

@@ -14,10 +14,10 @@ use serde_json::json;
 
 use super::{Check, Clinic};
 use crate::{
+    absent::Absent,
     args::{Judging, Reporting},
     config::Config,
     session::Session,
-    terminal::Absent,
 };
 
 /// It is given the path of a file that it must not be able to see.

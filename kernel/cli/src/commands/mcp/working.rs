@@ -25,12 +25,12 @@ use super::{
     tools::{self, Call},
 };
 use crate::{
+    absent::Absent,
     args::{Judging, Reporting, Retrieving, automation::gates},
     commands::{apply, approvals::approval_of, finish::command, install},
     config::PROJECT_FILES,
     render::explanation,
     session::{Prepared, Session, is_address, usage},
-    terminal::Absent,
 };
 
 /// The end of a run's output is where it says what went wrong.

@@ -47,8 +47,7 @@ pub fn run(session: &Session, Packages::Pm(command): Packages) -> Result<u8, Err
 
 /// A call through a shim or `wrap`, of a tool whose wrapper has the setting `kind = "packages"`.
 pub fn wrap(session: &Session, tool: &str, arguments: &[OsString]) -> Result<u8, Error> {
-    let policy = std::env::var_os("ARBITRAITOR_POLICY").filter(|it| !it.is_empty()).map(Into::into);
-    let (judging, reporting) = (Judging { policy, ..Judging::default() }, Reporting::default());
+    let (judging, reporting) = (Judging::of_environment(), Reporting::default());
     gate(&session.prepare(None, &judging, &reporting)?, tool, arguments, false)
 }
 
@@ -70,9 +69,7 @@ fn gate(
         return gate(prepared, name, &Vec::from_iter(usual.split(' ').map(OsString::from)), true);
     }
     let call = wrap::describe(prepared, &translator, None);
-    if std::env::var(tool::BYPASS)
-        .is_ok_and(|ids| ids.split(',').any(|id| id.trim() == call.call_id.raw()))
-    {
+    if tool::is_bypassed(call.call_id.raw()) {
         return wrap::wrap(
             prepared.session,
             &[&[name.into(), "--".into()], arguments].concat(),

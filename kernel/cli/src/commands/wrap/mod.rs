@@ -40,13 +40,11 @@ pub fn wrap(session: &Session, command: &[OsString], bypass: bool) -> Result<u8,
     let (name, arguments) = command.split_first().expect("clap requires a tool");
     let (name, arguments) =
         (name.to_string_lossy(), arguments.strip_prefix(&["--".into()]).unwrap_or(arguments));
-    let policy = std::env::var_os("ARBITRAITOR_POLICY").filter(|it| !it.is_empty()).map(Into::into);
-    let (judging, reporting) = (Judging { policy, ..Judging::default() }, Reporting::default());
+    let (judging, reporting) = (Judging::of_environment(), Reporting::default());
     let prepared = session.prepare(None, &judging, &reporting)?;
     let host = prepared.host();
     let mut translator = Translator::new(&host, &name, arguments)?;
-    let listed = std::env::var(tool::BYPASS).unwrap_or_default();
-    if bypass || listed.split(',').any(|id| id.trim() == call_id(&prepared, &translator)) {
+    if bypass || tool::is_bypassed(&call_id(&prepared, &translator)) {
         let program = tool::require(&name)?;
         let plan = translator.peek();
         let call = describe(&prepared, &translator, plan.as_ref());
