@@ -27,10 +27,16 @@ fn works(user: &User, prefix: &str) {
     user.shell(&format!("zcat {prefix}/share/man/man1/arbitraitor-install.1.gz")).says("Rehearse");
     user.shell(&format!("cat {prefix}/share/zsh/*/_arbitraitor")).says("#compdef arbitraitor");
 
+    let gate = |line: &str| {
+        let mut command = user.program(user.path(prefix).join("bin/arbitraitor"));
+        command.args(line.split(' '));
+        command
+    };
+    let mut with_no_cache = gate("plugin compile checksums -v");
+    Ran::of(with_no_cache.env_remove("ARBITRAITOR_CACHE_DIR")).exits(0).never_says("compiling");
+
     user.write("greet.sh", fs::read(checkout("fixtures/installers/greet.sh")).unwrap());
-    let mut gate = user.program(user.path(prefix).join("bin/arbitraitor"));
-    gate.args(["install", "greet.sh"]);
-    Session::start(gate).approve_all().exits(0);
+    Session::start(gate("install greet.sh")).approve_all().exits(0);
     user.does(".local/bin/greet").prints("Greetings.\n");
 }
 
