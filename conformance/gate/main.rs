@@ -13,6 +13,7 @@ mod brokering;
 mod calls;
 mod command_line;
 mod committing;
+mod compatibility;
 mod compiling;
 mod configuration;
 mod containment;

@@ -171,14 +171,12 @@ fn real_files_fit_the_schemas_and_wrong_ones_do_not() {
         let save = |(at, text)| user.write(format!("{at}.toml"), text).display().to_string();
         texts.into_iter().enumerate().map(save).collect::<Vec<_>>()
     };
-    let samples = |pages: &[&str]| {
-        pages.iter().flat_map(|it| crate::manual::blocks(it, "toml")).collect::<Vec<_>>()
-    };
-    let mut policies = samples(&["docs/policy.md"]);
+    let mut policies = crate::manual::blocks("docs/policy.md", "toml");
     policies.retain(|it| it.starts_with("version"));
     fits("policy", [saved(policies), EXAMPLES.map(|it| format!("{it}.toml")).into()].concat())
         .exits(0);
-    fits("config", saved(samples(crate::manual::WITH_CONFIGURATION))).exits(0);
+    let configurations = crate::manual::configurations().into_iter().map(|block| block.text);
+    fits("config", saved(configurations.collect())).exits(0);
     for (schema, wrong) in [
         ("policy", ["version = 1\nrule = []", "version = 1\nthresholds.high = 'ask'"]),
         ("config", ["fetch.timeot = 1", "fetch.allow_http = 3"]),

@@ -147,8 +147,8 @@ impl Subject {
             manifest["findings"].as_table().expect("a table").keys().cloned().collect();
         let used = Rule::ALL.iter().map(|rule| format!("{}:{}", self.name, rule.id()));
         assert_eq!(declared, used.collect());
-        let manual = read(&format!("../../../docs/{}-detector.md", self.name));
-        for id in declared {
+        let manual = read("../../../docs/python-javascript.md");
+        for id in Rule::ALL.iter().map(|rule| rule.id()) {
             assert!(manual.contains(&format!("`{id}`")), "the manual lacks {id}");
         }
     }

@@ -1,38 +1,16 @@
-//! The manual's examples are true.
+//! The manual is true: its commands run, its files load, and its links lead somewhere.
 
-use std::fs;
+mod commands;
+mod files;
+mod links;
+mod pages;
+
+use std::{collections::BTreeSet, fs};
+
+pub use files::configurations;
+pub use pages::blocks;
 
 use crate::support::*;
-
-/// The pages whose TOML is all configuration that needs no server.
-pub const WITH_CONFIGURATION: &[&str] = &[
-    "docs/configuration.md",
-    "docs/broker.md",
-    "docs/plugins.md",
-    "docs/root-helper.md",
-    "docs/provenance.md",
-    "docs/feeds.md",
-    "docs/yara.md",
-    "docs/apply.md",
-    "docs/approvals.md",
-    "docs/agents.md",
-    "docs/daemon.md",
-    "docs/store.md",
-    "docs/receipts.md",
-];
-
-/// The fenced blocks of a page that are marked `language`.
-pub fn blocks(page: &str, language: &str) -> Vec<String> {
-    let text = fs::read_to_string(checkout(page)).unwrap();
-    let blocks = text
-        .split("```")
-        .skip(1)
-        .step_by(2)
-        .filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'));
-    let blocks: Vec<_> = blocks.map(str::to_owned).collect();
-    assert!(!blocks.is_empty(), "{page} has no {language} block");
-    blocks
-}
 
 #[test]
 fn the_readme_shows_real_output() {
@@ -55,28 +33,6 @@ fn the_readme_shows_real_output() {
     let first = blocks("README.md", "sh").remove(0);
     let line = first.lines().find_map(|line| line.strip_prefix("cargo run -- ")).unwrap();
     user.run(line).exits(0);
-}
-
-#[test]
-fn the_sample_files_load() {
-    let user = User::new();
-    for policy in blocks("docs/policy.md", "toml") {
-        if policy.starts_with("[[cases]]") {
-            user.write("policy.cases.toml", policy);
-            user.run("policy test policy.toml").exits(0);
-        } else {
-            user.write("policy.toml", policy);
-            user.run("policy policy.toml").exits(0).never_says("unreachable");
-        }
-    }
-    for config in WITH_CONFIGURATION.iter().flat_map(|page| blocks(page, "toml")) {
-        let user = User::new();
-        match config.starts_with("# .arbitraitor.toml") {
-            true => drop(user.write(".arbitraitor.toml", config)),
-            false => user.configure(&config),
-        }
-        user.pipe(PASS, "scan -").exits(0);
-    }
 }
 
 #[test]
@@ -107,11 +63,30 @@ fn the_example_of_apply_is_shown_as_the_manual_says() {
 }
 
 #[test]
-fn the_samples_that_need_a_server_load() {
-    for config in ["docs/intel.md", "docs/antivirus.md"].map(|page| blocks(page, "toml")).concat() {
-        User::with_config(&config).run("intel list").exits(0);
-    }
+fn every_finding_that_is_named_exists() {
     let user = User::new();
-    user.write("floor.toml", blocks("docs/organisations.md", "toml").remove(0));
-    user.run("config check floor.toml --as system").exits(0);
+    let plugins = user.run("plugin list --json").exits(0).json();
+    let owners = plugins.as_array().unwrap().iter().map(|it| it["name"].as_str().unwrap());
+    // A signer starts with its verifier's name too.
+    let owners: Vec<_> = owners
+        .chain(["gate"])
+        .filter(|it| !["minisign", "sigstore", "openpgp", "tuf"].contains(it))
+        .collect();
+    let mut texts = pages::all().iter().map(|page| pages::text(page)).collect::<Vec<_>>();
+    texts.extend(user.commands().into_iter().map(|command| command.help));
+    let is_part = |c: char| c.is_ascii_alphanumeric() || ":-_".contains(c);
+    let is_finding = |word: &&str| {
+        word.split_once(':').is_some_and(|(owner, name)| {
+            owners.contains(&owner) && name.starts_with(char::is_lowercase)
+        })
+    };
+    let ids = texts.iter().flat_map(|text| text.split(|c| !is_part(c))).filter(is_finding);
+    let rule = |id| format!("[[rules]]\nid = 'for-{id}'\naction = 'warn'\nwhen.finding = '{id}'\n");
+    let ids = BTreeSet::from_iter(ids.map(|id| id.trim_end_matches(':')));
+    assert!(ids.len() > 80, "{ids:?}");
+    user.write(
+        "all.toml",
+        format!("version = 1\n{}", String::from_iter(ids.into_iter().map(rule))),
+    );
+    user.run("policy all.toml").exits(0);
 }
