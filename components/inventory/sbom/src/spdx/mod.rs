@@ -86,7 +86,10 @@ fn packages(root: &Node, record: &mut Record) -> Checked {
         let (name, version) = (package.get("name").str(), stated("versionInfo"));
         let sha256 = digests(package).next();
         let references = package.list("externalRefs");
-        let mut purls = references.iter().filter(|it| it.get("referenceType").str() == "purl");
+        // Any type is valid, so one in capitals would hide its package from the feeds.
+        let is_purl =
+            |it: &&Node| it.get("referenceType").str().trim().eq_ignore_ascii_case("purl");
+        let mut purls = references.iter().filter(is_purl);
         let purl = |it: &Node| package_url::read(it.get("referenceLocator"), version);
         let first = purls.next().map(purl).transpose()?.flatten();
         record.package(name, version, first.as_ref(), sha256)?;

@@ -58,6 +58,7 @@ fn cyclonedx_gives_nested_packages_facts_gaps_and_ai() {
 fn spdx_reads_the_same_in_both_syntaxes() {
     let document = valid("spdx.json", &[]);
     assert_eq!(document, valid("tags.spdx", &[]));
+    assert_eq!(document, valid("spdx.json", &[("\"purl\"", "\" PURL\"")]));
     assert_eq!(document.format, "SPDX 2.3");
     assert_eq!(packages(&document), ["tool 1.0 -", "parser 3.2.1 pkg:npm/%40tool/parser@3.2.1"]);
     assert_eq!(document.gaps[0], "generation context: not given");
