@@ -1,5 +1,8 @@
 //! The ten invariants of the security model, in its order.
 
+mod guards;
+mod inner_guards;
+
 use std::{
     fs,
     io::Read as _,
@@ -152,8 +155,8 @@ fn plan_bound_approval() {
     user.write("strict.toml", "version = 1\nthresholds.low = 'warn'");
     user.approval_for(PASS, "--env MODE=a -- one");
     for (line, field) in [
-        ("other.sh --env MODE=a -- one", "artifact_digest"),
         ("script.sh --env MODE=a -- two", "argument_vector"),
+        ("other.sh --env MODE=a -- one", "artifact_digest"),
         ("script.sh --env MODE=b -- one", "environment_profile_digest"),
         ("script.sh --env MODE=a --network -- one", "network_grants"),
         ("script.sh --env MODE=a --fs-grant data -- one", "filesystem_grants"),
@@ -164,8 +167,12 @@ fn plan_bound_approval() {
         user.run(&format!("run --approval ok.json {line}")).refuses(32, field);
     }
     user.run("fetch script.sh --approval ok.json -o out.sh").refuses(32, "release_destination");
-    user.write("forged.json", user.read("ok.json").replace("\"one\"", "\"two\""));
-    user.run("execute --approval forged.json").refuses(32, "altered");
+    // The first is no part of the plan, so only the signature speaks for it.
+    for (signed, forged) in [("\"standing\": false", "\"standing\": true"), ("\"one\"", "\"two\"")]
+    {
+        user.write("forged.json", user.read("ok.json").replace(signed, forged));
+        user.run("execute --approval forged.json").refuses(32, "altered");
+    }
 
     // None of those used it up, and one use does.
     user.run("execute --approval ok.json").exits(0).prints("ran one\n");
