@@ -7,6 +7,7 @@ mod support;
 
 mod antivirus;
 mod approvals;
+mod architecture;
 mod archives;
 mod automation;
 mod brokering;
