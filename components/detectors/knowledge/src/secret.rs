@@ -1,5 +1,6 @@
 //! Which variables hold secrets, and whose they are.
 
+use crate::text::is_listed;
 use crate::url::owner_label;
 
 /// Whether a secret is going to the service that issued it.
@@ -26,10 +27,12 @@ pub fn is_secret_name(name: &str) -> bool {
     let mut previous = "";
     let mut secret = name.eq_ignore_ascii_case("DATABASE_URL");
     for word in name.split(['_', '-']) {
-        let key = word.eq_ignore_ascii_case("key") && listed(KEY_KINDS, previous);
-        if key || listed(SECRET_WORDS, word) || word.ends_with("PASSWORD") {
+        let key = word.eq_ignore_ascii_case("key") && is_listed(KEY_KINDS, previous);
+        if key || is_listed(SECRET_WORDS, word) || word.ends_with("PASSWORD") {
             secret = true;
-        } else if secret && listed(ABOUT_WORDS, word) && !previous.eq_ignore_ascii_case("database")
+        } else if secret
+            && is_listed(ABOUT_WORDS, word)
+            && !previous.eq_ignore_ascii_case("database")
         {
             return false;
         }
@@ -41,7 +44,8 @@ pub fn is_secret_name(name: &str) -> bool {
 /// Whether the secret in the variable `name` belongs to `host`, going by their names alone.
 pub fn ownership(name: &str, host: &str) -> Ownership {
     let (name, host) = (name.to_ascii_lowercase(), host.to_ascii_lowercase());
-    let generic = |word| [SECRET_WORDS, KEY_KINDS, NEUTRAL_WORDS].iter().any(|l| listed(l, word));
+    let generic =
+        |word| [SECRET_WORDS, KEY_KINDS, NEUTRAL_WORDS].iter().any(|l| is_listed(l, word));
     let words: Vec<&str> =
         name.split(['_', '-']).filter(|&word| word.len() > 1 && !generic(word)).collect();
     // Each piece must match, so that `service-telemetry` cannot pass for `service`.
@@ -53,10 +57,6 @@ pub fn ownership(name: &str, host: &str) -> Ownership {
     } else {
         Ownership::Foreign
     }
-}
-
-fn listed(list: &str, word: &str) -> bool {
-    list.as_bytes().split(|&byte| byte == b' ').any(|it| it.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 /// Whether `word` is part of `label`, or two initials taken from it.

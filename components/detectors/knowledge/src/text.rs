@@ -31,11 +31,8 @@ pub fn decode(bytes: &[u8]) -> Decoded {
     if text.starts_with('\u{feff}') {
         text.remove(0);
     }
-    if text.contains('\0') {
-        text = text.replace('\0', "");
-    }
-    if text.contains('\r') {
-        text = text.replace("\r\n", "\n");
+    if memchr::memchr2(0, b'\r', text.as_bytes()).is_some() {
+        text = text.replace('\0', "").replace("\r\n", "\n");
     }
     Decoded { text, binary_tail }
 }
@@ -53,6 +50,17 @@ pub fn printable_runs(bytes: &[u8], shortest: usize) -> impl Iterator<Item = &st
         .filter_map(|run| str::from_utf8(run).ok())
 }
 
+/// Whether `word`, in any case, is in the space-separated `list` of lower-case words.
+pub(crate) fn is_listed(list: &str, word: &str) -> bool {
+    let (list, word) = (list.as_bytes(), word.as_bytes());
+    let Some(first) = word.first().filter(|_| !word.contains(&b' ')) else { return false };
+    memchr::memchr_iter(first.to_ascii_lowercase(), list).any(|at| {
+        (at == 0 || list[at - 1] == b' ')
+            && list.get(at + word.len()).is_none_or(|&byte| byte == b' ')
+            && list.get(at..at + word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word))
+    })
+}
+
 /// `text` trimmed and cut to `limit` characters, with `…` where it was cut.
 pub fn excerpt(text: &str, limit: usize) -> String {
     let text = text.trim();
@@ -68,9 +76,7 @@ pub fn excerpt(text: &str, limit: usize) -> String {
 /// A BOM alone is not believed: two bytes in front of plain ASCII must not garble the rest.
 fn utf16_order(bytes: &[u8]) -> Option<fn([u8; 2]) -> u16> {
     let head = &bytes[..bytes.len().min(4096)];
-    if !head.contains(&0) {
-        return None;
-    }
+    memchr::memchr(0, head)?;
     let pairs = head.len() / 2;
     let marked = head.starts_with(b"\xff\xfe") || head.starts_with(b"\xfe\xff");
     let needed = if marked { pairs / 4 } else { pairs * 3 / 4 };

@@ -2,13 +2,9 @@
 
 /// The offset of the first control that reorders the text around it on screen.
 pub fn find_bidi(text: &str) -> Option<usize> {
-    // They all start with this byte, which is far quicker to look for.
-    if !text.as_bytes().contains(&0xe2) {
-        return None;
-    }
-    let is_control =
-        |bytes: &[u8]| matches!(bytes, [0xe2, 0x80, 0xaa..=0xae] | [0xe2, 0x81, 0xa6..=0xa9]);
-    text.as_bytes().windows(3).position(is_control)
+    let bytes = text.as_bytes();
+    memchr::memchr_iter(0xe2, bytes)
+        .find(|at| matches!(bytes[at + 1..], [0x80, 0xaa..=0xae, ..] | [0x81, 0xa6..=0xa9, ..]))
 }
 
 /// Whether `word` mixes ASCII letters with letters that imitate them, or with invisible ones.
@@ -22,7 +18,7 @@ pub fn is_deceptive(word: &str) -> bool {
 
 /// Whether `c` is a Cyrillic, Greek, full-width or mathematical double of an ASCII letter.
 pub fn is_confusable(c: char) -> bool {
-    !c.is_ascii()
+    ('\u{80}'..='\u{1d6a3}').contains(&c)
         && ("асԁеһіјӏорԛѕԝхуАВСЕНІЈКМОРЅТХαιοκνρυΑΒΕΗΙΚΜΝΟΡΤΧΥΖɡıɑ".contains(c)
             || matches!(c, 'Ａ'..='Ｚ' | 'ａ'..='ｚ' | '\u{1d400}'..='\u{1d6a3}'))
 }

@@ -212,18 +212,17 @@ fn is_mining_pool(host: &str) -> bool {
 
 fn is_look_alike(host: &str) -> bool {
     let owner = owner_label(host);
-    let is_disguised = |real: &str| {
-        owner.replace("rn", "m").replace('0', "o").replace(['1', '!'], "i") == real
-            || one_edit_apart(owner, real)
-    };
+    let undisguised = owner.replace("rn", "m").replace('0', "o").replace(['1', '!'], "i");
+    let is_disguised = |real: &str| undisguised == real || one_edit_apart(owner, real);
+    let labels: Vec<&str> = host.split('.').collect();
     let imitates = |real: &&str| {
-        let mut after = host.split('.').skip_while(|label| label != real).skip(1);
+        let mut after = labels.iter().copied().skip_while(|label| label != real).skip(1);
         let as_prefix = after.next() == Some("com")
             && after.next().is_some_and(|label| label.len() > 2 || after.next().is_some());
         as_prefix || (owner != *real && owner.len().abs_diff(real.len()) < 3 && is_disguised(real))
     };
     let misleads = |c| crate::unicode::is_confusable(c) || crate::unicode::is_invisible(c);
-    host.split('.').any(|label| label.starts_with("xn--"))
+    labels.iter().any(|label| label.starts_with("xn--"))
         || (!host.is_ascii() && host.chars().any(misleads))
         || IMITATED.iter().any(imitates)
 }

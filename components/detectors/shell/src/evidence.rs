@@ -172,7 +172,7 @@ impl<'a> Lines<'a> {
     /// Lines that start after the one holding `last` are not counted.
     fn new(text: &'a str, last: Offset) -> Self {
         let mut starts = vec![0];
-        for (at, _) in text.match_indices('\n') {
+        for at in memchr::memchr_iter(b'\n', text.as_bytes()) {
             starts.push(at as u32 + 1);
             if at >= last {
                 break;

@@ -138,9 +138,7 @@ fn find_overprinting(text: &str) -> Option<Offset> {
             }
         }
     };
-    ['\r', '\x1b']
-        .into_iter()
-        .find_map(|control| text.match_indices(control).map(|(at, _)| at).find(|&at| erases(at)))
+    memchr::memchr2_iter(b'\r', 0x1b, text.as_bytes()).find(|&at| erases(at))
 }
 
 /// A document's commands are most likely examples, so only the worst are worth a word.

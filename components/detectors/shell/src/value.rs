@@ -313,8 +313,7 @@ pub fn to_bytes(text: &str) -> Vec<u8> {
 
 fn is_plain(text: &str) -> bool {
     // Every reserved character starts with one of these bytes.
-    !text.as_bytes().contains(&0xf3) && !text.as_bytes().contains(&0xf4)
-        || !text.contains(is_private)
+    memchr::memchr2(0xf3, 0xf4, text.as_bytes()).is_none() || !text.contains(is_private)
 }
 
 fn is_private(c: char) -> bool {

@@ -2,7 +2,14 @@
 
 /// Whether `word` is in the space-separated `list`.
 pub fn listed(list: &str, word: &str) -> bool {
-    list.as_bytes().split(|&byte| byte == b' ').any(|entry| entry == word.as_bytes())
+    let (list, word) = (list.as_bytes(), word.as_bytes());
+    let Some(&first) = word.first() else { return list.is_empty() };
+    memchr::memchr_iter(first, list).any(|at| {
+        (at == 0 || list[at - 1] == b' ')
+            && list.get(at + word.len()).is_none_or(|&byte| byte == b' ')
+            && list[at..].starts_with(word)
+            && !word.contains(&b' ')
+    })
 }
 
 #[derive(Default)]

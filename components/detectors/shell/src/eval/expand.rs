@@ -80,7 +80,7 @@ impl Machine {
             if value.is_empty() && current.is_none() && word.parts.len() > 1 {
                 self.rooted_by_chance = Some(self.at);
             }
-            if quoted && value.is_ascii() {
+            if quoted && (value.is_ascii() || !value.contains(SEPARATOR)) {
                 if !value.is_empty() || !kind.is_list() {
                     current.get_or_insert_with(empty).push_str(&value);
                 }
