@@ -30,14 +30,14 @@ fn main() -> ExitCode {
     // Otherwise a file-size limit would kill the gate, where it should fail like a full disk.
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
 
-    let result = match Arguments::try_parse_from(args::given()) {
+    let words = args::given();
+    let quick = args::looking::parse_alone(&words);
+    let result = match quick.map_or_else(|| Arguments::try_parse_from(&words), Ok) {
         Ok(arguments) => run(arguments),
         // clap echoes arguments, so its words go through the renderer too.
         Err(usage) => {
-            let usage = args::examples::documented()
-                .try_get_matches_from(args::given())
-                .err()
-                .unwrap_or(usage);
+            let usage =
+                args::examples::documented().try_get_matches_from(words).err().unwrap_or(usage);
             let page = Page::of_lines(&usage.to_string());
             if usage.use_stderr() {
                 page.to_stderr();

@@ -5,6 +5,7 @@ pub mod automation;
 pub mod evidence;
 pub mod examples;
 pub mod intel;
+pub mod looking;
 pub mod operating;
 pub mod packages;
 pub mod plugins;
@@ -110,54 +111,8 @@ pub enum Command {
         #[arg(long, value_name = "PATH")]
         receipt: Option<PathBuf>,
     },
-    /// Retrieve an artifact and report what it does
-    Inspect {
-        /// An address, a path, or - for standard input
-        #[arg(value_name = "SRC")]
-        source: String,
-        /// Run the detectors of native binaries as well
-        #[arg(long, conflicts_with = "content_type")]
-        native: bool,
-        /// `json` means --json
-        #[arg(short, long, value_name = "FORMAT", group = "form")]
-        output: Option<Format>,
-        #[command(flatten)]
-        flags: SourceFlags,
-    },
-    /// Report what a local file or standard input does, without using the network
-    Scan {
-        /// A path, or - for standard input
-        #[arg(required_unless_present = "stdin")]
-        file: Option<String>,
-        /// Read standard input
-        #[arg(long, conflicts_with = "file")]
-        stdin: bool,
-        /// Write the bytes to standard output if the verdict is pass
-        #[arg(long)]
-        emit_on_pass: bool,
-        /// `json` means --json
-        #[arg(short, long, value_name = "FORMAT", group = "form")]
-        output: Option<Format>,
-        #[command(flatten)]
-        flags: SourceFlags,
-    },
-    /// Draw the tree of an artifact's members and decoded payloads
-    Graph {
-        /// An address, a path, or - for standard input
-        #[arg(value_name = "SRC")]
-        source: String,
-        #[command(flatten)]
-        flags: SourceFlags,
-    },
-    /// Show what a new version does that the old one did not
-    Diff {
-        /// The old version's address or path
-        old: String,
-        /// The new one's; --sha256, --header, --receipt and provenance apply to it alone
-        new: String,
-        #[command(flatten)]
-        flags: SourceFlags,
-    },
+    #[command(flatten)]
+    Looking(looking::Looking),
     /// Explain a receipt, or a finding's id
     Explain {
         /// A receipt's file or id, or a finding's id such as gate:web-page

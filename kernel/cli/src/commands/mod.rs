@@ -31,7 +31,7 @@ use release::Release;
 use serde_json::json;
 
 use crate::{
-    args::{Command, Format, automation::Daemon, operating},
+    args::{Command, Format, automation::Daemon, looking::Looking, operating},
     render::{Page, screen},
     session::{Session, is_address, usage},
 };
@@ -65,13 +65,13 @@ pub fn run(mut session: Session, command: Command, broken: Option<Error>) -> Res
         Command::Undo { name, dry_run, json, receipt } => {
             install::undo(&session, (name, dry_run), json, receipt)
         }
-        Command::Inspect { source, native, output, mut flags } => {
+        Command::Looking(Looking::Inspect { source, native, output, mut flags }) => {
             let also = &mut flags.retrieving.content_type;
             *also = also.or(native.then_some(ContentType::Elf));
             flags.reporting.format = flags.reporting.format.or(output);
             look::look(&session, Operation::Inspect, &source, &flags)
         }
-        Command::Scan { file, stdin: _, emit_on_pass, output, mut flags } => {
+        Command::Looking(Looking::Scan { file, stdin: _, emit_on_pass, output, mut flags }) => {
             flags.reporting.format = flags.reporting.format.or(output);
             let source = file.unwrap_or("-".into());
             if is_address(&source) {
@@ -87,8 +87,12 @@ pub fn run(mut session: Session, command: Command, broken: Option<Error>) -> Res
             Release { pass_only: true, ..Release::new(Operation::Scan, Proposal::Stdout) }
                 .run(&session, &source, &flags)
         }
-        Command::Graph { source, flags } => look::look(&session, Operation::Graph, &source, &flags),
-        Command::Diff { old, new, flags } => look::diff(&session, &old, &new, &flags),
+        Command::Looking(Looking::Graph { source, flags }) => {
+            look::look(&session, Operation::Graph, &source, &flags)
+        }
+        Command::Looking(Looking::Diff { old, new, flags }) => {
+            look::diff(&session, &old, &new, &flags)
+        }
         Command::Explain { subject, json } => explain::explain(&session, &subject, json),
         Command::Fetch { source, output, replace, emit_on_pass, approval, flags } => {
             // The report then takes standard output, and the artifact stays in the store.
