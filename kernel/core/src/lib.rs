@@ -33,6 +33,8 @@ pub mod exceptions;
 pub mod execution;
 pub mod files;
 pub mod finding;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 pub mod history;
 mod home;
 pub mod inbox;

@@ -63,7 +63,7 @@ fn reply() -> Result<String, Failure> {
     Err(Failure::Broken("the daemon gave no whole reply; check that it is a clamd".into()))
 }
 
-fn answer(reply: &str) -> Result<Answer, Failure> {
+pub fn answer(reply: &str) -> Result<Answer, Failure> {
     let result = reply.strip_prefix("stream: ");
     match result.and_then(|result| result.strip_suffix(" FOUND")) {
         Some(name) if name.starts_with("Heuristics.Limits.Exceeded") => {

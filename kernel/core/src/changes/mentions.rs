@@ -74,7 +74,7 @@ pub struct Mentions {
 type Ends = HashSet<PathBuf>;
 
 impl Mentions {
-    fn new(home: &Path) -> Self {
+    pub fn new(home: &Path) -> Self {
         Self { home: home.to_owned(), paths: Ends::new(), patterns: Ends::new() }
     }
 

@@ -23,6 +23,8 @@ use arbitraitor_lines::Edit;
 pub(crate) use assess::{Assessed, Surroundings};
 pub(crate) use capture::Capture;
 pub use concern::Concern;
+#[cfg(feature = "fuzzing")]
+pub(crate) use mentions::Mentions;
 pub(crate) use places::{holds_credentials, lies_above_credentials};
 pub use predicted::needs_the_system;
 pub use review::{Action, Review, Row};

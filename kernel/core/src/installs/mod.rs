@@ -29,6 +29,8 @@ pub(crate) use commit::Machine;
 pub(crate) use commit::check_unchanged;
 use jiff::Timestamp;
 pub use name::check_name;
+#[cfg(feature = "fuzzing")]
+pub(crate) use name::suggested_by;
 pub(crate) use name::{name_for, name_for_change, origin_of};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 pub use undo::{Left, Undone};

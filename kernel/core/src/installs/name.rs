@@ -74,7 +74,7 @@ pub(crate) fn origin_of(kind: SourceKind, source: &str) -> String {
     format!("{scheme}://{}", parts[..length].join("/"))
 }
 
-fn suggested_by(source: &str) -> Option<String> {
+pub(crate) fn suggested_by(source: &str) -> Option<String> {
     let source = source.split_once("://").map_or(source, |(_, rest)| rest);
     let parts: Vec<_> = source.split('?').next()?.split('/').collect();
     let file = parts[1..].last().map(|file| file.split('.').next().unwrap_or(file));

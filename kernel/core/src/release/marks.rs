@@ -48,7 +48,7 @@ pub fn apply(file: &File, source: &Untrusted, origin: &Origin) -> bool {
     refused.count() == 0
 }
 
-fn redact(line: &str) -> String {
+pub(crate) fn redact(line: &str) -> String {
     let text = line.trim_end();
     let Some((scheme, rest)) = text.split_once("://") else { return line.to_owned() };
     let rest = rest.split(['?', '#']).next().unwrap_or(rest);

@@ -38,6 +38,12 @@ pub use probe::{ProbeGrant, Prober, reserve};
 pub use proxy::{InvalidProxy, Proxy};
 pub use settings::Settings;
 
+/// Lets the targets in conformance/fuzz reach parsers that are private to this crate.
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing {
+    pub use crate::{broker::fuzzing::*, transfer::fuzzing::*};
+}
+
 /// Property tests try the same cases on every run.
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

@@ -1,6 +1,8 @@
 //! The root helper: the same commit, run as root on what the gate sends it.
 
 pub(crate) mod client;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod protocol;
 pub(crate) mod rules;
 

@@ -21,7 +21,7 @@ pub(super) async fn serve(socket: UdpSocket) {
     }
 }
 
-fn answer(query: &[u8]) -> Option<Vec<u8>> {
+pub(super) fn answer(query: &[u8]) -> Option<Vec<u8>> {
     if header_buffer::questions(query).ok()? != 1 {
         return None;
     }

@@ -7,6 +7,8 @@ mod authority;
 mod denial;
 mod dns;
 mod forward;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod git;
 mod headers;
 mod queue;

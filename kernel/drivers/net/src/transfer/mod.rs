@@ -2,6 +2,8 @@
 
 mod cookies;
 mod facts;
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 mod hops;
 mod options;
 mod outcome;
