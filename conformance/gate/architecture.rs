@@ -43,6 +43,7 @@ fn the_dependencies_are_as_counted() {
 }
 
 /// Each has its name, what the page says, and what was counted.
+#[allow(clippy::print_stdout, reason = "whoever corrects the page needs the counts")]
 fn check(figures: &[(&str, usize, usize)]) {
     let line =
         |(name, stated, counted): &(_, _, _)| format!("{name}: {counted}, stated {stated}\n");
