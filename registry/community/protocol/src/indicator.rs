@@ -92,8 +92,16 @@ impl Indicator {
 
 impl Kind {
     pub(crate) fn normalise(self, field: &str, value: &str) -> Result<String, Refusal> {
-        let value = value.trim();
-        let (normal, form) = match self {
+        let (normal, form) = self.spell(value.trim());
+        // The client and the service each spell it. Were it to change again, the service would
+        // list something other than what its submitter saw.
+        let settled = normal.filter(|normal| self.spell(normal).0.as_ref() == Some(normal));
+        settled.ok_or_else(|| invalid(format!("{field} is not a valid {self}; give {form}")))
+    }
+
+    /// The normal form, and what one looks like.
+    fn spell(self, value: &str) -> (Option<String>, &'static str) {
+        match self {
             Self::Url => (url(&refang(value)), "a URL such as https://host.example/file"),
             Self::Domain => (domain(&refang(value)), "a name such as a.example or *.a.example"),
             Self::Ip => (ip(&refang(value)), "an address or a range such as 192.0.2.0/24"),
@@ -103,8 +111,7 @@ impl Kind {
             Self::Package => {
                 (package(value), "pkg:TYPE/NAME, with any versions in indicator.versions")
             }
-        };
-        normal.ok_or_else(|| invalid(format!("{field} is not a valid {self}; give {form}")))
+        }
     }
 }
 

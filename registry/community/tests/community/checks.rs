@@ -50,6 +50,11 @@ fn malformed_indicators_are_refused() {
         ("package", "pkg:npm/evil.invalid@1.2.3"),
         ("package", "pkg:npm/evil.invalid?arch=x"),
         ("package", "pkg:pypi/--"),
+        // Spelling each of these a second time would change it again.
+        ("url", "http://evil.invalid/%%34%31"),
+        ("url", "http://evil.invalid/b/%%32e%%32e/c"),
+        ("url", "http://evil.invalid../"),
+        ("package", "pkg:pypi/evil.invalid/-"),
     ] {
         assert_eq!(
             checked(kind, value).map_err(|it| it.error),
