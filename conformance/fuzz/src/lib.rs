@@ -2,6 +2,9 @@
 //!
 //! A target opens no socket and runs no program. It panics if a property does not hold.
 
+// The borrowed files' unit tests belong to their own crates.
+#![cfg(not(test))]
+
 // The borrowed files find their own crates' modules under these names.
 extern crate self as arbitraitor_plugins;
 

@@ -12,7 +12,9 @@ use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 static TARGET: LazyLock<&Target> = LazyLock::new(chosen);
 static WORDS: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| TARGET.words());
 
-fuzz_target!(init: sow(), |input: &[u8]| _ = (TARGET.run)(input));
+fuzz_target!(init: sow(), |input: &[u8]| {
+    (TARGET.run)(input);
+});
 
 fuzz_mutator!(|data: &mut [u8], size: usize, most: usize, seed: u32| {
     let mut input = mutator::mutate(&data[..size], most, &WORDS, seed);
