@@ -132,10 +132,11 @@ reply daemon-submit 10 gate daemon submit site/warn.sh
 reply daemon-status 0 gate daemon status
 reply status 0 gate status
 reply socket-scan 0 daemon '{"op": "scan", "source": "/home/user/site/pass.sh"}'
-reply socket-inspect 0 daemon "{\"op\": \"inspect\", \"source\": \"$site/pass.sh\", \"background\": true}"
 reply socket-query-receipt 0 daemon "{\"op\": \"query_receipt\", \"id\": \"$(field scan-mismatch id)\"}"
 reply socket-health 0 daemon '{"op": "health"}'
 reply socket-error 0 daemon '{"op": "approve"}'
+# This comes last, since nothing says when it ends.
+reply socket-inspect 0 daemon "{\"op\": \"inspect\", \"source\": \"$site/pass.sh\", \"background\": true}"
 reply daemon-stop 0 gate daemon stop
 
 cd app || exit
