@@ -17,8 +17,8 @@ use crate::{build, sources::Workspace, toolchain};
 /// Each plugin's source digest. It stands outside the signed index, so that a change of source
 /// that leaves the bytes alone leaves the signature alone too.
 const SOURCES: &str = "sources.json";
-/// Every user's binary carries the set.
-const MAX_SIZE: usize = 12_000_000;
+/// Every user's binary carries the set, and its crate must fit within 10 MiB.
+const MAX_SIZE: usize = 10_000_000;
 
 type Sources = BTreeMap<String, Digest>;
 
