@@ -49,7 +49,7 @@ impl Lock {
             };
             lock.unreadable = read.err().map(|why| format!("{path}: {why}")).or(lock.unreadable);
             if project.tool == Tool::Pnpm {
-                let importers = project.yaml(path)["importers"].take();
+                let importers = &project.yaml(path)["importers"];
                 lock.members
                     .extend(importers.as_object().into_iter().flat_map(|it| it.keys().cloned()));
             }

@@ -164,3 +164,11 @@ proptest! {
         prop_assert!(outcome == "refused" || is_off && !words.contains(&"--no-ignore-scripts"), "{outcome}");
     }
 }
+
+#[test]
+fn a_lockfile_that_is_no_table_is_reported() {
+    for text in ["text", "[a]", "1"] {
+        let plan = plan("pnpm install", &[("pnpm-lock.yaml", text)]).expect("a plan");
+        assert!(plan.findings.iter().any(|it| it.id == "node:unreadable-lockfile"), "{text}");
+    }
+}
