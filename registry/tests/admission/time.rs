@@ -45,8 +45,8 @@ fn the_remedy_for_a_clock_once_far_ahead_works() {
     let mut user = User::new();
     refused(user.admit_at("2090-01-01T00:00:00Z"), "expired");
     let error = refused(user.admit_at("2029-01-01T00:00:00Z"), "has already shown 2090");
-    let (_, path) = error.fault().remedy.split_once("remove ").unwrap();
-    fs::remove_file(path.trim_end_matches('.')).unwrap();
+    let (_, command) = error.fault().remedy.split_once("run: ").unwrap();
+    assert!(std::process::Command::new("sh").args(["-c", command]).status().unwrap().success());
     user.admit_at("2029-01-01T00:00:00Z").unwrap();
 }
 
