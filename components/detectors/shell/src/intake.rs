@@ -70,13 +70,20 @@ pub fn inspect(artifact: &Artifact, context: &Context) -> Result<Report, Failure
 /// A shell drops NUL bytes, so text that only they interrupt is still the script.
 fn decode_through_nuls(bytes: &[u8]) -> text::Decoded {
     let decoded = text::decode(bytes);
-    // What follows an `exit` may be an archive of text files.
-    let leaves = || decoded.text.lines().any(|line| line.starts_with("exit"));
-    if decoded.binary_tail.is_none() || leaves() {
+    if decoded.binary_tail.is_none() {
         return decoded;
     }
     let without: Vec<u8> = bytes.iter().copied().filter(|&byte| byte != 0).collect();
-    Some(text::decode(&without)).filter(|it| it.binary_tail.is_none()).unwrap_or(decoded)
+    // What follows an `exit` may be an archive of text files.
+    Some(text::decode(&without))
+        .filter(|it| it.binary_tail.is_none() && !ends_shell(&decoded.text))
+        .unwrap_or(decoded)
+}
+
+fn ends_shell(script: &str) -> bool {
+    let (script, mut machine) = (value::admit(script.to_owned()), Machine::new(script.len()));
+    let parsed = syntax::parse(&script, Origin::From(0), machine.symbols());
+    !parsed.exits.is_empty() && machine.block_with_exits(&parsed.block, &parsed.exits)
 }
 
 /// What follows the script's text.
@@ -91,16 +98,18 @@ enum Tail {
 fn inspect_script(text: &str, end: Offset, tail: Tail, certainly_shell: bool) -> Report {
     let mut machine = Machine::new(text.len());
     let parsed = syntax::parse(&text[..end], Origin::From(0), machine.symbols());
-    machine.block(&parsed.block, "");
+    // An archive or notes may follow an `exit`. Where nothing does, it need not be judged.
+    let is_followed = parsed.error.is_some() || tail == Tail::Unread;
+    let exits = if is_followed { &parsed.exits[..] } else { &[] };
+    let goes_on = !machine.block_with_exits(&parsed.block, exits);
     evaluate_lines(&mut machine, text, end);
     let mut evidence = machine.finish();
-    // The shell stops at a plain `exit`, so an archive or notes may follow one.
-    if let Some(at) = parsed.error.filter(|_| certainly_shell && !parsed.leaves_first) {
+    if let Some(at) = parsed.error.filter(|_| certainly_shell && goes_on) {
         evidence.find(&rules::UNPARSED, at, || "From here it was read line by line.".to_owned());
         evidence.effect(EffectKind::BlindSpot, "text that does not parse".to_owned(), "", at);
     }
     if tail != Tail::None {
-        let reached = tail == Tail::Unread && !text[..end].contains("exit");
+        let reached = tail == Tail::Unread && goes_on;
         let rule = if reached { &rules::UNREAD_TAIL } else { &rules::BINARY_TAIL };
         evidence.find(rule, end, || "The data starts here.".to_owned());
         evidence.effect(EffectKind::BlindSpot, "binary data after the script".to_owned(), "", end);

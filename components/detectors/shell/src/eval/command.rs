@@ -100,6 +100,7 @@ impl Machine {
             if name.contains('/') || !value::is_constant(name) {
                 machine.run_file(name, arguments, input);
             }
+            machine.note_hooks(name, arguments);
             let program = machine.unmask(name);
             commands::evaluate(machine, program, arguments, input)
         })

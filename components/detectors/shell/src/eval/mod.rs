@@ -5,6 +5,7 @@ mod command;
 mod expand;
 mod files;
 mod functions;
+mod leaving;
 mod parameter;
 mod redirect;
 mod risk;
@@ -53,6 +54,7 @@ pub struct Machine {
     pub mode: Mode,
     functions: functions::Functions,
     files: files::Files,
+    hooks: leaving::Hooks,
     /// What `exec 3<file` has opened.
     descriptors: HashMap<i32, String>,
     /// Text that was decoded, to be recognised if it is run.
@@ -133,6 +135,7 @@ impl Machine {
             mode: Mode::default(),
             functions: Default::default(),
             files: Default::default(),
+            hooks: leaving::Hooks::None,
             descriptors: HashMap::default(),
             decoded: Vec::new(),
             spelled: String::new(),

@@ -198,6 +198,11 @@ impl Symbols {
         slot
     }
 
+    /// Whether any text that was parsed names this variable.
+    pub fn has(&self, name: &str) -> bool {
+        self.slots.contains_key(name)
+    }
+
     pub fn name(&self, slot: Slot) -> Rc<str> {
         self.names[slot.0].clone()
     }

