@@ -6,6 +6,7 @@
 #![cfg(not(test))]
 
 // The borrowed files find their own crates' modules under these names.
+extern crate self as arbitraitor_feeds;
 extern crate self as arbitraitor_plugins;
 
 mod borrowed;
@@ -13,7 +14,13 @@ mod input;
 mod seeds;
 mod targets;
 
-use borrowed::{BZIP2, GZIP, XZ, ZSTD, convert, instance, intelligence, keys, normal};
+use borrowed::{
+    cli::*,
+    feed::{Feed, KEY_PLACEHOLDER, Source},
+    intelligence, keys, normal,
+    secret::Secret,
+    stand_ins::*,
+};
 pub use targets::TARGETS;
 
 /// One parser or family of parsers.

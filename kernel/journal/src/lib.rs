@@ -17,6 +17,8 @@
 mod error;
 mod finish;
 mod flush;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 pub mod helper;
 mod journal;
 mod node;

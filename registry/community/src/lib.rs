@@ -13,5 +13,7 @@ mod state;
 mod store;
 
 pub use error::{Error, report};
+#[cfg(feature = "fuzzing")]
+pub use http::fuzzing;
 pub use options::{Limits, Options};
 pub use server::{Server, admin_token};

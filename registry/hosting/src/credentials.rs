@@ -39,7 +39,14 @@ impl Credential {
     /// The one for `host`, with its port if that is not the usual one. Every credential is bound
     /// to a host, so that adding a stranger's registry cannot give it away.
     pub fn find(host: &str) -> Result<Option<Self>, Error> {
-        for item in env::var(VARIABLE).unwrap_or_default().split_whitespace() {
+        match Self::in_variable(&env::var(VARIABLE).unwrap_or_default(), host)? {
+            None => Self::from_file(host),
+            found => Ok(found),
+        }
+    }
+
+    pub fn in_variable(value: &str, host: &str) -> Result<Option<Self>, Error> {
+        for item in value.split_whitespace() {
             let (name, secret) = item.split_once('=').ok_or_else(|| unusable(VARIABLE))?;
             if name.eq_ignore_ascii_case(host) {
                 let found = if secret.contains(':') {
@@ -50,7 +57,21 @@ impl Credential {
                 return found.map(Some).ok_or_else(|| unusable(VARIABLE));
             }
         }
-        Self::from_file(host)
+        Ok(None)
+    }
+
+    pub fn in_docker_file(
+        bytes: &[u8],
+        host: &str,
+        refuse: impl Fn() -> Error,
+    ) -> Result<Option<Self>, Error> {
+        let file: DockerFile = serde_json::from_slice(bytes).map_err(|_| refuse())?;
+        let found = match file.auths.get(host).or(file.auths.get(&format!("https://{host}"))) {
+            Some(DockerEntry { registrytoken: Some(token), .. }) => Self::bearer(token),
+            Some(DockerEntry { auth: Some(encoded), .. }) => Self::basic(encoded),
+            _ => return Ok(None),
+        };
+        found.map(Some).ok_or_else(refuse)
     }
 
     /// `None` if the token could not be a header's value.
@@ -78,13 +99,7 @@ impl Credential {
             }
             other => other.map_err(|_| refuse())?,
         };
-        let file: DockerFile = serde_json::from_slice(&bytes).map_err(|_| refuse())?;
-        let found = match file.auths.get(host).or(file.auths.get(&format!("https://{host}"))) {
-            Some(DockerEntry { registrytoken: Some(token), .. }) => Self::bearer(token),
-            Some(DockerEntry { auth: Some(encoded), .. }) => Self::basic(encoded),
-            _ => return Ok(None),
-        };
-        found.map(Some).ok_or_else(refuse)
+        Self::in_docker_file(&bytes, host, refuse)
     }
 }
 

@@ -14,7 +14,8 @@ use url::{Host, Url};
 use super::{round_trips, target};
 use crate::{
     Target,
-    borrowed::{challenge, naming, plan::How, write_out},
+    borrowed::challenge,
+    commands::wrap::{attempt::extent::Extent, naming, plan::How, text as write_out},
     input::{first_line, text},
 };
 
@@ -75,14 +76,21 @@ fn broker(input: &[u8]) -> bool {
 fn replies(input: &[u8]) -> bool {
     let (url, head) = first_line(input);
     _ = (challenge::token_service(&text(head)), write_out::commands_within(&text(head)));
-    let Some(facts) = fuzzing::reply(&url, head) else { return false };
+    let Some(mut facts) = fuzzing::reply(&url, head) else { return false };
     let how = How {
         decodes_name: true,
         named_by_final_url: true,
         named_by_disposition: true,
         indent: Some("  ".into()),
         last_hop_only: true,
+        ..How::default()
     };
+    // A range is the whole only if it says how long the whole is.
+    facts.status = 206;
+    if let Some(Extent::Whole) = Extent::of(&facts) {
+        let range = facts.header("content-range").expect("a range");
+        assert!(range.trim_end().ends_with(|c: char| c.is_ascii_digit()), "{range}");
+    }
     _ = (facts.codings(), facts.time("last-modified"), write_out::headers(&facts, &how));
     let Some(name) = naming::suggested(&facts, &how) else { return false };
     assert!(name.len() < 255 && !name.starts_with(['.', '-']), "{name}");

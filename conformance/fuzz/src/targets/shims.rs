@@ -6,7 +6,8 @@ use arbitraitor_lines::{DiffLine, Edit, Shell, View, mask, unified};
 use super::target;
 use crate::{
     Target,
-    borrowed::{block::Marked, filter::Filter},
+    borrowed::filter::Filter,
+    commands::shims::block::Marked,
     input::{Parts, text},
     seeds::files,
 };

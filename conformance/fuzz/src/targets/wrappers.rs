@@ -2,8 +2,11 @@
 //!
 //! An input is a command line, then a line for each variable, then files by the ends of their paths.
 
-use arbitraitor_net::transfer;
-use arbitraitor_sdk::wrapper::{File, Invocation, Plan, Source, Translation, Wrapper};
+use arbitraitor_net::transfer::Outcome;
+use arbitraitor_sdk::wrapper::{
+    Destination, File, Invocation, Output, Part, Plan, Request, SemanticConfidence, Source,
+    Translation, Wrapper,
+};
 use arbitraitor_wrapper_brew::Brew;
 use arbitraitor_wrapper_cargo::Cargo;
 use arbitraitor_wrapper_curl::Curl;
@@ -14,7 +17,8 @@ use arbitraitor_wrapper_wget::Wget;
 use super::target;
 use crate::{
     Target,
-    borrowed::{self, origin, write_out},
+    borrowed::origin,
+    commands::wrap::plan::Call,
     input::{Parts, first_line, text},
     seeds::files,
 };
@@ -32,6 +36,7 @@ pub const TARGETS: &[Target] = &[
     target("uv", call::<Uv>, &["components/wrappers/uv/src", ROUNDS]),
     target("cargo", call::<Cargo>, &["components/wrappers/cargo/src", ROUNDS]),
     target("brew", call::<Brew>, &["components/wrappers/brew/src", ROUNDS]),
+    target("plans", plans, &["kernel/cli/src/commands/wrap", "kernel/drivers/net/src/transfer"]),
 ];
 
 /// Plays the gate's part up to the last round. No file is asked for twice.
@@ -63,7 +68,7 @@ fn call<W: Wrapper>(input: &[u8]) -> bool {
             }
         };
         let option = |wanted| plan.options.iter().find(|(name, _)| name == wanted);
-        let Some((_, round)) = option("round") else { return read(&plan) };
+        let Some((_, round)) = option("round") else { return read(plan) };
         if option("find").is_some() {
             let found = parts.named.iter().filter(|(name, _)| name.contains("/node_modules/"));
             invocation.files.extend(found.map(|(name, _)| file(name.to_string())));
@@ -78,26 +83,53 @@ fn call<W: Wrapper>(input: &[u8]) -> bool {
 fn check_origin(translation: &Translation, invocation: &Invocation) {
     let Invocation { arguments, variables, files, .. } = invocation.clone();
     let files = files.into_iter().map(|file| (file.path, file.bytes)).collect();
-    _ = origin::check(translation, &borrowed::Invocation { arguments, variables, files }, &vec![]);
+    _ = origin::check(
+        translation,
+        &crate::wrapper::Invocation { arguments, variables, files },
+        &vec![],
+    );
 }
 
-/// Reads a plan's requests as the shim does before it sends any.
-fn read(plan: &Plan) -> bool {
-    for request in plan.requests.iter().take(4) {
-        let (headers, proxy) = (&request.headers, request.proxy.as_deref());
-        if let Ok(mut read) = transfer::Request::new(&request.method, &request.url, headers, proxy)
-        {
-            for (name, value) in &request.options {
-                _ = (read.set(name, value), transfer::Request::redact_option(name, value));
-            }
-        }
-        for output in &request.outputs {
-            if let Source::Text(text) = &output.source {
-                write_out::is_sound(text);
-            }
-        }
-    }
+/// Reads a plan as the shim does before it sends anything.
+fn read(mut plan: Plan) -> bool {
+    plan.requests.truncate(4);
+    _ = Call::read(&plan);
     !plan.requests.is_empty() || !plan.dependencies.is_empty()
+}
+
+/// What any wrapper might return: an address, a text to print, and options named `OWNER NAME`.
+/// No password gets into the receipt's record, and no folder gets a special mode.
+fn plans(input: &[u8]) -> bool {
+    let parts = Parts::of(input);
+    let options = |owner: &str| {
+        let own = |(name, value): (String, _)| Some((name.strip_prefix(owner)?.into(), value));
+        parts.values().into_iter().filter_map(own).collect()
+    };
+    let output =
+        |source, destination, owner| Output { source, destination, options: options(owner) };
+    let (url, printed) = first_line(parts.head);
+    let mut request = Request {
+        headers: options("header "),
+        body: vec![Part::Stdin],
+        reads: options("read "),
+        outputs: vec![
+            output(Source::Body, Destination::Folder(".".into()), "body "),
+            output(Source::Headers, Destination::Stdout, "headers "),
+            output(Source::Text(text(printed).into()), Destination::Stdout, "text "),
+        ],
+        options: options("request "),
+        ..Request::get(url, Destination::Stdout)
+    };
+    request.options.push(("login".into(), "origin user:hush".into()));
+    let plan = Plan::new(SemanticConfidence::Exact, vec![request]);
+    let Ok(call) = Call::read(&Plan { options: options("call "), ..plan }) else { return false };
+    _ = (call.prints_in_pieces(), call.endings.of(Outcome::ReadFailed, 404));
+    for item in &call.items {
+        assert!(item.record.authenticated);
+        assert!(text(input).contains("hush") || !format!("{:?}", item.record).contains("hush"));
+        assert!(item.outputs.iter().filter_map(|it| it.how.folder_mode).all(|it| it <= 0o777));
+    }
+    true
 }
 
 /// The calls that are compared with the real tool.

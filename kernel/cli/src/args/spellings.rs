@@ -4,10 +4,14 @@ use std::{ffi::OsString, path::Path};
 
 use crate::tool::SHIMMED;
 
-/// The process's arguments. A link that has a tool's name and `fetch --tool` become `wrap`, and
-/// `wrap bash FILE` becomes `scan FILE`.
+/// The process's arguments, rewritten.
 pub fn given() -> Vec<OsString> {
-    let mut words: Vec<_> = std::env::args_os().collect();
+    rewritten(std::env::args_os().collect())
+}
+
+/// A link that has a tool's name and `fetch --tool` become `wrap`, and `wrap bash FILE` becomes
+/// `scan FILE`.
+pub fn rewritten(mut words: Vec<OsString>) -> Vec<OsString> {
     let name = words.first().and_then(|first| Path::new(first).file_name());
     if let Some(tool) = SHIMMED.into_iter().find(|tool| name == Some(tool.as_ref())) {
         words.splice(..1, ["arbitraitor", "wrap", tool, "--"].map(Into::into));

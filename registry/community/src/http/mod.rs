@@ -1,5 +1,7 @@
 //! Connections: how many, for how long, and their TLS.
 
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod reply;
 mod request;
 mod routes;

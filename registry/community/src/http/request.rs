@@ -1,6 +1,7 @@
 //! A request, read within its limits.
 
 use std::{
+    error::Error,
     net::{IpAddr, Ipv6Addr, SocketAddr},
     time::Duration,
 };
@@ -9,7 +10,7 @@ use arbitraitor_community_protocol::{Code, MAX_BODY, Refusal, is_hidden};
 use http_body_util::{BodyExt as _, LengthLimitError, Limited};
 use hyper::{
     Request,
-    body::{Body as _, Bytes, Incoming},
+    body::{Body, Bytes},
     header::{AUTHORIZATION, CONTENT_TYPE, IF_NONE_MATCH},
     http::request::Parts,
 };
@@ -28,7 +29,7 @@ pub(super) struct Call {
 
 impl Call {
     pub(super) async fn read(
-        request: Request<Incoming>,
+        request: Request<impl Body<Error: Error + Send + Sync + 'static>>,
         peer: IpAddr,
         behind_proxy: bool,
         patience: Duration,
@@ -97,7 +98,9 @@ fn forwarded(head: &Parts) -> Option<IpAddr> {
     last.parse().or_else(|_| last.parse::<SocketAddr>().map(|it| it.ip())).ok()
 }
 
-async fn read_body(body: Incoming) -> Result<Bytes, Refusal> {
+async fn read_body(
+    body: impl Body<Error: Error + Send + Sync + 'static>,
+) -> Result<Bytes, Refusal> {
     let too_large =
         || Code::TooLarge.because(format!("the body is over {MAX_BODY} bytes; send less"));
     if body.size_hint().lower() > MAX_BODY as u64 {

@@ -101,7 +101,7 @@ fn write(output: &Mutex<File>, message: &impl serde::Serialize) -> io::Result<()
 }
 
 /// The message on a line, if it has one for the server, or else the error to reply with.
-fn parse(line: Result<Vec<u8>, Vec<u8>>) -> Result<Option<ClientJsonRpcMessage>, Value> {
+pub fn parse(line: Result<Vec<u8>, Vec<u8>>) -> Result<Option<ClientJsonRpcMessage>, Value> {
     let refuse = |line: &[u8], ErrorCode(code), message: &str| json!({ "jsonrpc": "2.0", "id": id_of(line), "error": { "code": code, "message": message } });
     let too_long = "the message is longer than 1 MiB";
     let line = line.map_err(|start| refuse(&start, ErrorCode::INVALID_REQUEST, too_long))?;

@@ -32,7 +32,7 @@ pub(super) fn check(peer: SocketAddr, name: &str) -> Result<String, String> {
 }
 
 /// What a descriptor of each such socket links to.
-fn listeners(tables: &str, peer: SocketAddr) -> Vec<PathBuf> {
+pub fn listeners(tables: &str, peer: SocketAddr) -> Vec<PathBuf> {
     let socket = |row: &str| {
         let fields: Vec<_> = row.split_whitespace().collect();
         let (address, port) = fields.get(1)?.split_once(':')?;

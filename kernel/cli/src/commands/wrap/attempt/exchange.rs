@@ -8,7 +8,7 @@ use arbitraitor_core::{
 };
 use arbitraitor_net::transfer::{Facts, Outcome, Stop};
 
-use super::{Attempt, watched::Watched};
+use super::{Attempt, extent::Extent, watched::Watched};
 use crate::{
     commands::wrap::{
         naming,
@@ -23,15 +23,6 @@ struct Earlier {
     kept: Option<u64>,
     /// Its time, if only a newer one is wanted.
     since: Option<SystemTime>,
-}
-
-/// What a 206 says of its body.
-#[derive(Clone, Copy)]
-enum Extent {
-    Whole,
-    From(u64),
-    /// Several ranges, or none that can be read.
-    Unknown,
 }
 
 impl Attempt<'_, '_> {
@@ -155,23 +146,6 @@ impl Earlier {
         let range = self.kept.map(|size| ("range", Some(format!("bytes={size}-"))));
         let since = self.since.map(|time| ("if-modified-since", Facts::date(time)));
         range.into_iter().chain(since).collect()
-    }
-}
-
-impl Extent {
-    fn of(facts: &Facts) -> Option<Self> {
-        let stated = || {
-            let header = facts.header("content-range")?;
-            let (range, total) = header.trim_start_matches("bytes").trim().split_once('/')?;
-            let (start, last) = range.split_once('-')?;
-            let (start, end) = (start.parse().ok()?, last.parse::<u64>().ok()?.checked_add(1));
-            Some(if start == 0 && end == total.parse().ok() {
-                Self::Whole
-            } else {
-                Self::From(start)
-            })
-        };
-        (facts.status == 206).then(|| stated().unwrap_or(Self::Unknown))
     }
 }
 

@@ -1,6 +1,7 @@
 //! One attempt at one request, as the kernel sees it, and whether another is to follow.
 
 mod exchange;
+mod extent;
 mod file;
 mod telling;
 mod watched;

@@ -9,7 +9,7 @@ use std::{
 
 use arbitraitor_core::egress::ADDRESS;
 
-use super::{layout::Layout, namespaces::User, network::AUTHORITY, tree::Tree};
+use super::{accounts::accounts, layout::Layout, namespaces::User, network::AUTHORITY, tree::Tree};
 use crate::platform::{
     channel::{Container, Job},
     confine::system_paths::{BUNDLES, CERTIFICATES, SETTINGS, USUAL_FOLDERS},
@@ -56,7 +56,9 @@ pub fn fill(
 
     let machine = rustix::system::uname();
     let machine = machine.nodename().to_string_lossy();
-    let [passwd, group] = accounts(job, &layout.home, user);
+    let real = ["/etc/passwd", "/etc/group"]
+        .map(|path| String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned());
+    let [passwd, group] = accounts(real, &job.environment, &layout.home, (user.uid, user.gid));
     for (path, text) in [
         ("/etc/resolv.conf", resolver),
         ("/etc/hosts", format!("127.0.0.1 localhost\n127.0.1.1 {machine}\n::1 localhost\n")),
@@ -93,30 +95,4 @@ fn copy(tree: &mut Tree, layout: &Layout, path: &Path) -> io::Result<()> {
         tree.file(path, real.mode(), file)?;
     }
     Ok(())
-}
-
-/// The machine's users and groups, with the run's user as its variables describe it.
-fn accounts(job: &Job, home: &Path, User { uid, gid, .. }: User) -> [String; 2] {
-    let read = |path| String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
-    let (users, groups) = (read("/etc/passwd"), read("/etc/group"));
-    let has_id = |line: &str, id: u32| field(line, 2) == id.to_string();
-    let variable = |name| job.environment.get(name).map(|value| value.replace([':', '\n'], "_"));
-
-    let known = users.lines().find(|line| has_id(line, uid)).map(|line| field(line, 0).into());
-    let name = variable("USER").or(known).unwrap_or_else(|| "user".into());
-    let home = variable("HOME").unwrap_or_else(|| home.display().to_string());
-    let shell = variable("SHELL").unwrap_or_else(|| "/bin/sh".into());
-
-    let mut passwd = format!("{name}:x:{uid}:{gid}::{home}:{shell}\n");
-    let others = users.lines().filter(|line| field(line, 0) != name && !has_id(line, uid));
-    passwd.extend(others.flat_map(|line| [line, "\n"]));
-    let mut group: String = groups.lines().flat_map(|line| [line, "\n"]).collect();
-    if !groups.lines().any(|line| has_id(line, gid)) {
-        group.push_str(&format!("{name}:x:{gid}:\n"));
-    }
-    [passwd, group]
-}
-
-fn field(line: &str, index: usize) -> &str {
-    line.split(':').nth(index).unwrap_or_default()
 }

@@ -3,10 +3,12 @@
 //!
 //! The kernel ends every process of the run when this one ends, and its files with them.
 
+mod accounts;
 mod capture;
 mod etc;
 mod layout;
 mod lend;
+mod mount_table;
 mod mounts;
 mod namespaces;
 mod network;

@@ -6,12 +6,9 @@
 #![allow(unsafe_code)]
 
 use std::{
-    ffi::{CString, OsString},
+    ffi::CString,
     fs, io,
-    os::{
-        fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd},
-        unix::ffi::OsStringExt,
-    },
+    os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd},
     path::{Path, PathBuf},
 };
 
@@ -94,13 +91,6 @@ pub fn seal(size: u64, inodes: u64) -> io::Result<()> {
     set(files::open(Path::new("/"))?.as_fd(), READ_ONLY, 0, false)
 }
 
-/// Every mount point that this process can see.
-pub fn points() -> io::Result<Vec<PathBuf>> {
-    let table = fs::read("/proc/self/mountinfo")?;
-    let rows = table.split(|&byte| byte == b'\n');
-    Ok(rows.filter_map(|row| row.split(|&byte| byte == b' ').nth(4)).map(unescape).collect())
-}
-
 /// Adds attributes to a mount.
 pub fn set(mount: BorrowedFd<'_>, attr_set: u64, userns_fd: u64, deep: bool) -> io::Result<()> {
     let change = libc::mount_attr { attr_set, attr_clr: 0, propagation: 0, userns_fd };
@@ -125,15 +115,4 @@ fn new(kind: &str, target: &Path, flags: MountFlags, options: String) -> io::Res
 
 fn beneath(folder: &str, path: &Path) -> PathBuf {
     Path::new(folder).join(path.strip_prefix("/").unwrap_or(path))
-}
-
-/// The kernel writes blanks and backslashes as a backslash and three octal digits.
-fn unescape(field: &[u8]) -> PathBuf {
-    let mut pieces = field.split(|&byte| byte == b'\\');
-    let mut path = pieces.next().unwrap_or_default().to_vec();
-    for (digits, rest) in pieces.filter_map(|piece| piece.split_at_checked(3)) {
-        path.push(digits.iter().fold(0, |byte: u8, digit| (byte << 3) | (digit & 7)));
-        path.extend(rest);
-    }
-    OsString::from_vec(path).into()
 }

@@ -18,6 +18,7 @@ use rustix::{
 use super::{
     etc,
     layout::{self, Area, Layout, OWN, Source, TEMPORARY},
+    mount_table,
     mounts::{self, READ_ONLY, WRITABLE},
     namespaces::User,
     probes::Host,
@@ -68,7 +69,7 @@ impl View {
         user: User,
         host: Host,
     ) -> Result<Self, Failure> {
-        let points = mounts::points().during(Step::Contain, "list the mounts")?;
+        let points = mount_table::points().during(Step::Contain, "list the mounts")?;
         let root = mounts::begin(half_of_memory()).during(Step::Contain, "make the run's files")?;
         let is_free = |temp: &&str| !layout.captured.iter().any(|c| Path::new(temp).starts_with(c));
         let mut view = Self {
