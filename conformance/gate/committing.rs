@@ -201,6 +201,27 @@ fn a_startup_file_that_no_longer_parses_is_rolled_back() {
 }
 
 #[test]
+fn a_startup_file_that_cannot_be_checked_is_rolled_back() {
+    if !can_contain() || !has_programs("bash fish") {
+        return;
+    }
+    let user = User::with_home("mkdir -p .config/fish; touch .bashrc .config/fish/config.fish");
+    let before = user.tree();
+    let install = |surroundings: &str, text: &str| {
+        user.installer(text);
+        let command = user.command_under(&format!("env {surroundings}"), INSTALL);
+        pty::Session::start(command).approve_all()
+    };
+    let fish = "echo 'set a b' >> .config/fish/config.fish";
+    install("TMPDIR=/absent", fish).exits(50).says("could not check").says("rolled back");
+    // Neither of these keeps bash from checking.
+    for surroundings in ["TMPDIR=/absent", "--ignore-signal=CHLD"] {
+        install(surroundings, "echo fi >> .bashrc").exits(50).says("syntax error at line 1");
+    }
+    user.tree().is(&before);
+}
+
+#[test]
 fn a_granted_startup_file_must_still_parse_too() {
     if !can_contain() {
         return;

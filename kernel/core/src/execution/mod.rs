@@ -24,8 +24,8 @@ pub trait Sandbox: Sync {
     fn probe(&self, confinement: &Confinement) -> Controls;
 
     /// Has the system's `shell` parse `text` without running it, and returns its complaint.
-    /// `None` if it has none, or if that shell is not installed.
-    fn syntax_error(&self, shell: &str, text: &[u8]) -> Option<Untrusted>;
+    /// `None` if it has none, or if that shell is not installed. An error is no answer.
+    fn syntax_error(&self, shell: &str, text: &[u8]) -> io::Result<Option<Untrusted>>;
 
     /// Runs the artifact, and returns once its every process has ended.
     ///

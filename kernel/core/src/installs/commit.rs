@@ -292,16 +292,24 @@ fn verify(edited: &[(&Change, Vec<u8>)], home: &Path, machine: &Machine) -> Resu
     for (change, old) in edited {
         let known = startup_files(home).find(|(path, _)| path == change.known_as());
         let Some(shell) = known.map(|(_, shell)| shell.program()) else { continue };
-        if let Some(complaint) = machine.sandbox.syntax_error(shell, &read_text(&change.path)?)
-            && machine.sandbox.syntax_error(shell, old).is_none()
-        {
-            let path = Untrusted::from(&*change.path);
-            return Err(Error::Execution(Fault::new(
-                "verification_failed",
-                format_args!("verification failed: {shell} could not parse {path}: {complaint}"),
-                "Every change was rolled back. Tell the installer's author.",
-            )));
-        }
+        let path = Untrusted::from(&*change.path);
+        let check = |text: &[u8]| machine.sandbox.syntax_error(shell, text);
+        let (why, remedy) = match check(&read_text(&change.path)?) {
+            Ok(None) => continue,
+            Ok(Some(_)) if matches!(check(old), Ok(Some(_))) => continue,
+            Ok(Some(complaint)) => {
+                (format!("could not parse {path}: {complaint}"), "Tell the installer's author.")
+            }
+            Err(error) => (
+                format!("could not check {path}: {}", Untrusted::from(error.to_string())),
+                "Check that the shell starts, and that you can write to TMPDIR.",
+            ),
+        };
+        return Err(Error::Execution(Fault::new(
+            "verification_failed",
+            format_args!("verification failed: {shell} {why}"),
+            format_args!("Every change was rolled back. {remedy}"),
+        )));
     }
     Ok(())
 }

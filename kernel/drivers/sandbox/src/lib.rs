@@ -5,7 +5,7 @@
 //! after the gate is killed. Its child confines itself and becomes the artifact. For a contained
 //! run the supervisor first forks into new namespaces. An unconfined run has no supervisor.
 
-use std::path::Path;
+use std::{io, path::Path};
 
 use arbitraitor_core::{
     Error, Fault,
@@ -43,7 +43,7 @@ impl Sandbox for System {
         platform::can_contain()
     }
 
-    fn syntax_error(&self, shell: &str, text: &[u8]) -> Option<Untrusted> {
+    fn syntax_error(&self, shell: &str, text: &[u8]) -> io::Result<Option<Untrusted>> {
         syntax::error(shell, text)
     }
 
@@ -72,7 +72,8 @@ pub fn was_interrupted() -> bool {
     platform::received_so_far() > 0
 }
 
-/// Supervises a run and exits, if that is what this process was started for. Otherwise returns.
+/// Supervises a run and exits, if that is what this process was started for. Otherwise
+/// returns, able to wait for children even if it was started with SIGCHLD ignored.
 ///
 /// Call it as the first line of `main`, before any thread exists.
 pub fn enter_if_supervisor() {

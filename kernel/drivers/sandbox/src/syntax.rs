@@ -18,38 +18,35 @@ const MAX_COMPLAINT: u64 = 64 * 1024;
 const INPUT: &str = "/dev/stdin";
 
 /// The shell's own words quote the text, which may hold secrets, so only a line number is kept.
-pub fn error(shell: &str, text: &[u8]) -> Option<Untrusted> {
+pub fn error(shell: &str, text: &[u8]) -> io::Result<Option<Untrusted>> {
     let options: &[&str] = match shell {
         "sh" => &["-n"],
         // Startup files turn this on before they use it, which a mere parse never does.
         "bash" => &["--norc", "--noprofile", "-O", "extglob", "-n"],
         "zsh" => &["-f", "-n"],
         "fish" => &["--no-config", "--no-execute"],
-        _ => return None,
+        _ => return Ok(None),
     };
-    let program =
-        FOLDERS.iter().map(|folder| Path::new(folder).join(shell)).find(|p| p.is_file())?;
-    let complaint = match parse(&program, options, text) {
-        Ok(None) => return None,
-        Ok(Some(complaint)) => match line_number(&complaint) {
-            Some(line) => format!("{shell} finds a syntax error at line {line}"),
-            None => format!("{shell} finds a syntax error"),
-        },
-        Err(error) => format!("{shell} could not check it: {error}"),
+    let mut programs = FOLDERS.iter().map(|folder| Path::new(folder).join(shell));
+    let Some(program) = programs.find(|program| program.is_file()) else { return Ok(None) };
+    // fish makes its folders in its home, and without one looks up the real one.
+    let folder = (shell == "fish").then(tempfile::tempdir).transpose()?;
+    let home = folder.as_ref().map_or(Path::new("/"), |folder| folder.path());
+    let complaint = |said: String| match line_number(&said) {
+        Some(line) => format!("{shell} finds a syntax error at line {line}").into(),
+        None => format!("{shell} finds a syntax error").into(),
     };
-    Some(complaint.into())
+    Ok(parse(&program, options, home, text)?.map(complaint))
 }
 
 /// What the shell said, if it refused the text.
-fn parse(program: &Path, options: &[&str], text: &[u8]) -> io::Result<Option<String>> {
-    // Without a home, fish looks up the real one and makes its folders there.
-    let home = tempfile::tempdir()?;
+fn parse(program: &Path, options: &[&str], home: &Path, text: &[u8]) -> io::Result<Option<String>> {
     let mut child = Command::new(program)
         .args(options)
         .arg(INPUT)
         .env_clear()
-        .env("HOME", home.path())
-        .current_dir(home.path())
+        .env("HOME", home)
+        .current_dir(home)
         .stdin(Stdio::piped())
         .stdout(Stdio::null())
         .stderr(Stdio::piped())
@@ -71,7 +68,8 @@ fn parse(program: &Path, options: &[&str], text: &[u8]) -> io::Result<Option<Str
         child.kill().and_then(|()| child.wait())?;
         return Err(io::ErrorKind::TimedOut.into());
     };
-    Ok((!child.wait()?.success()).then(|| String::from_utf8_lossy(&said).into_owned()))
+    let code = child.wait()?.code().ok_or_else(|| io::Error::other("it was killed"))?;
+    Ok((code != 0).then(|| String::from_utf8_lossy(&said).into_owned()))
 }
 
 /// The number straight after the file's name, in any of the four shells' forms.

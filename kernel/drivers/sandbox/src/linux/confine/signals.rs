@@ -1,4 +1,4 @@
-//! The signal state of the supervisor, and the clean one that the artifact starts with.
+//! The signal state of the gate and the supervisor, and the clean one that the artifact starts with.
 //!
 //! These are raw system calls because the C library will not touch the signals that it
 //! reserves, and leaves them ignored in the processes that it spawns.
@@ -20,14 +20,8 @@ const SET_SIZE: usize = size_of::<Set>();
 /// across exec. Returns a descriptor that is readable while one of `watched` is pending.
 pub fn reset_and_watch(watched: &[c_int]) -> io::Result<OwnedFd> {
     set_mask(Set::MAX)?;
-    let default_action = [0u64; 4];
-    for signal in (1..=64).filter(|signal| ![libc::SIGKILL, libc::SIGSTOP].contains(signal)) {
-        // SAFETY: the kernel reads a `sigaction` of four words; all zeros is SIG_DFL.
-        checked(unsafe {
-            let old = ptr::null_mut::<u64>();
-            libc::syscall(libc::SYS_rt_sigaction, signal, &raw const default_action, old, SET_SIZE)
-        })?;
-    }
+    let mut changeable = (1..=64).filter(|signal| ![libc::SIGKILL, libc::SIGSTOP].contains(signal));
+    changeable.try_for_each(reset)?;
     let set: Set = watched.iter().map(|signal| 1 << (signal - 1)).sum();
     let flags = libc::SFD_CLOEXEC | libc::SFD_NONBLOCK;
     // SAFETY: the kernel reads SET_SIZE bytes of `set`, and returns a descriptor nobody owns.
@@ -35,6 +29,16 @@ pub fn reset_and_watch(watched: &[c_int]) -> io::Result<OwnedFd> {
         let new = checked(libc::syscall(libc::SYS_signalfd4, -1, &raw const set, SET_SIZE, flags))?;
         Ok(OwnedFd::from_raw_fd(new as RawFd))
     }
+}
+
+/// Gives `signal` its default action.
+pub fn reset(signal: c_int) -> io::Result<()> {
+    let (default_action, old) = ([0u64; 4], ptr::null_mut::<u64>());
+    // SAFETY: the kernel reads a `sigaction` of four words; all zeros is SIG_DFL.
+    checked(unsafe {
+        libc::syscall(libc::SYS_rt_sigaction, signal, &raw const default_action, old, SET_SIZE)
+    })
+    .map(drop)
 }
 
 /// Takes one pending signal from the descriptor of [`reset_and_watch`].

@@ -50,6 +50,9 @@ static HAS_ENTRY: AtomicBool = AtomicBool::new(false);
 pub fn enter_if_supervisor() {
     if env::args_os().next().is_none_or(|name| name != NAME) {
         HAS_ENTRY.store(true, Ordering::Relaxed);
+        // Left ignored by a parent, it would have the kernel discard how each child ended. This
+        // fails only for a signal that does not exist.
+        let _ = signals::reset(libc::SIGCHLD);
         return;
     }
     let reported = io::stdin().as_fd().try_clone_to_owned().and_then(|gate| {

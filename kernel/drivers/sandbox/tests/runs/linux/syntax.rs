@@ -8,7 +8,7 @@ use super::case::{Case, SECRET, program};
 tests![a_complaint_is_only_a_line_number];
 
 fn a_complaint_is_only_a_line_number(case: Case) {
-    let check = |shell, text: &str| System::new().syntax_error(shell, text.as_bytes());
+    let check = |shell, text: &str| System::new().syntax_error(shell, text.as_bytes()).unwrap();
     let marker = case.path("ran");
     let good = format!("touch {}\n", marker.display());
     for shell in ["sh", "bash", "zsh", "fish"].into_iter().filter(|shell| program(shell).is_some())

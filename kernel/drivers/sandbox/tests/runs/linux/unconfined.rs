@@ -1,6 +1,6 @@
 //! An unconfined run has the user's own authority, and still has its limits.
 
-use std::{fs, time::Duration};
+use std::{fs, os::fd::AsRawFd, time::Duration};
 
 use arbitraitor_core::execution::{Controls, Ending};
 
@@ -12,6 +12,7 @@ use super::{
 tests![
     it_has_the_users_authority_and_the_given_environment,
     daemons_survive_and_limits_hold,
+    its_end_is_seen_by_a_gate_that_was_told_to_ignore_children,
     it_uses_the_real_terminal,
     real_sudo_can_ask_for_its_password,
 ];
@@ -54,6 +55,14 @@ fn daemons_survive_and_limits_hold(mut case: Case) {
 
     case.spec.timeout = Duration::from_millis(300);
     case.script("trap '' TERM; sleep 100").ends(Ending::TimedOut);
+}
+
+fn its_end_is_seen_by_a_gate_that_was_told_to_ignore_children(mut case: Case) {
+    let binary = rustix::io::dup(fs::File::open("/proc/self/exe").unwrap()).unwrap();
+    let mut gate = case.as_user("env");
+    gate.args(["--ignore-signal=CHLD", &format!("/proc/self/fd/{}", binary.as_raw_fd())]);
+    assert!(gate.args(case.script("exit 4").gate().get_args()).status().unwrap().success());
+    assert_eq!(case.execution().ending, Ending::Exited { code: 4 });
 }
 
 fn it_uses_the_real_terminal(mut case: Case) {
