@@ -5,7 +5,7 @@
 pub mod files;
 pub mod privileges;
 pub mod signals;
-mod syscall_rules;
+pub mod syscall_rules;
 pub mod syscalls;
 pub mod system_paths;
 

@@ -17,6 +17,9 @@ type Result<T> = std::result::Result<T, BackendError>;
 /// and its kin, which need rules before this can be raised.
 pub const NEWEST: u32 = 462;
 
+/// The same on every architecture, though `libc` does not name it on all of them.
+pub const SYS_FCHMODAT2: c_long = 452;
+
 /// Ways out of the sandbox, and parts of the kernel that no installer needs.
 pub fn forbidden() -> Result<Calls> {
     #[rustfmt::skip]
@@ -157,9 +160,13 @@ pub fn contained_sockets(unix: bool) -> Result<Calls> {
 
 /// Every way to give a file the setuid or setgid bit.
 pub fn set_id_modes() -> Result<Calls> {
-    const FCHMODAT2: c_long = 452;
-    let mut modes =
-        vec![(SYS_fchmod, 1), (SYS_fchmodat, 2), (FCHMODAT2, 2), (SYS_mknodat, 2), (SYS_openat, 3)];
+    let mut modes = vec![
+        (SYS_fchmod, 1),
+        (SYS_fchmodat, 2),
+        (SYS_FCHMODAT2, 2),
+        (SYS_mknodat, 2),
+        (SYS_openat, 3),
+    ];
     #[cfg(target_arch = "x86_64")]
     modes.extend([(SYS_chmod, 1), (SYS_mknod, 1), (SYS_creat, 1), (SYS_open, 2)]);
     let cases = |mode| Ok(vec![has_flag(mode, S_ISUID.into())?, has_flag(mode, S_ISGID.into())?]);

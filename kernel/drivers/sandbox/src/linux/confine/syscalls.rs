@@ -23,8 +23,6 @@ use crate::platform::supervisor::METADATA_CALLS;
 pub fn restrict(network: bool, unix: bool, metadata: bool) -> io::Result<Option<OwnedFd>> {
     let mut listener = None;
     if metadata {
-        refuse(rules::ownership(), 0)?;
-        refuse(rules::extended_attributes(), libc::EOPNOTSUPP)?;
         listener = Some(listen(&ask_supervisor(rules::always(METADATA_CALLS))?)?);
     }
     let sockets = if unix { rules::all_but_unix_clients() } else { rules::sockets(network) };
@@ -35,8 +33,6 @@ pub fn restrict(network: bool, unix: bool, metadata: bool) -> io::Result<Option<
 /// Confines the calling thread within namespaces. A `real_folder` that it may write could hold
 /// the machine's sockets, and would keep a setuid file.
 pub fn restrict_contained(real_folder: bool) -> io::Result<()> {
-    refuse(rules::ownership(), 0)?;
-    refuse(rules::extended_attributes(), libc::EOPNOTSUPP)?;
     if real_folder {
         refuse(rules::set_id_modes().map_err(io::Error::other)?, libc::EPERM)?;
         // Its mode is in memory, where a filter cannot look.
@@ -52,6 +48,8 @@ pub fn refuse_sockets() -> io::Result<()> {
 
 fn refuse_the_rest(sockets: Calls) -> io::Result<()> {
     install(&refuse_unknown(), 0)?;
+    refuse(rules::ownership(), 0)?;
+    refuse(rules::extended_attributes(), libc::EOPNOTSUPP)?;
     refuse(rules::absent(), libc::ENOSYS)?;
     refuse(rules::ioctls().map_err(io::Error::other)?, libc::ENOTTY)?;
     refuse(sockets, libc::EACCES)?;

@@ -32,6 +32,7 @@ use std::{
 
 use arbitraitor_core::execution::Ending;
 use rustix::thread::CapabilitySet;
+pub use tree::names;
 pub use view::{View, within_own};
 
 use self::{capture::Start, layout::Layout, namespaces::User, probes::Host, stand_ins::Refusals};

@@ -1,27 +1,25 @@
 //! The folders that a run may write, and the removal of the temporary ones.
 
 use std::{
-    ffi::CString,
+    ffi::OsString,
     fs::{self, DirBuilder, Permissions},
     io,
     os::{
         fd::OwnedFd,
-        unix::{
-            ffi::OsStrExt,
-            fs::{DirBuilderExt, PermissionsExt},
-        },
+        unix::fs::{DirBuilderExt, PermissionsExt},
     },
     path::{Path, PathBuf},
 };
 
 use arbitraitor_core::text::Untrusted;
 use rustix::{
-    fs::{AtFlags, Dir, Mode, OFlags, chmodat, openat, unlinkat},
+    fs::{AtFlags, Mode, OFlags, chmodat, openat, unlinkat},
     io::Errno,
 };
 
 use crate::platform::{
     channel::Job,
+    contain::names,
     failure::{During, Failure, Step},
 };
 
@@ -37,7 +35,7 @@ pub struct Folders {
     /// Where the temporary ones are. A descriptor, because the path to it may lie in the
     /// working folder, where the artifact can swap it for a link.
     parent: OwnedFd,
-    name: CString,
+    name: OsString,
 }
 
 impl Folders {
@@ -65,7 +63,7 @@ impl Folders {
             temp: make("tmp")?,
             input: root.path().join("artifact"),
             parent: rustix::fs::open(&parent, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?,
-            name: CString::new(root.keep().file_name().unwrap_or_default().as_bytes())?,
+            name: root.keep().file_name().unwrap_or_default().into(),
         })
     }
 
@@ -101,11 +99,4 @@ impl Folders {
             }
         }
     }
-}
-
-fn names(folder: &OwnedFd) -> rustix::io::Result<Vec<CString>> {
-    Dir::read_from(folder)?
-        .map(|entry| entry.map(|entry| entry.file_name().to_owned()))
-        .filter(|name| !matches!(name.as_ref().map(|name| name.to_bytes()), Ok(b"." | b"..")))
-        .collect()
 }

@@ -19,9 +19,7 @@ use rustix::{
 };
 
 use super::{Folders, notification::Call};
-
-/// The same on every architecture, though `libc` does not name it on all of them.
-const SYS_FCHMODAT2: c_long = 452;
+use crate::platform::confine::syscall_rules::SYS_FCHMODAT2;
 
 /// Every call that sets a mode or a time.
 pub const METADATA_CALLS: &[c_long] = &[

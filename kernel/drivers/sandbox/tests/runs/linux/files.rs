@@ -10,6 +10,7 @@ use super::case::{Case, SECRET};
 tests![
     ordinary_installer_steps_work,
     outside_files_are_unreadable_and_unchanged,
+    owners_and_attributes_are_kept_without_landlock,
     grants_are_read_only_and_go_around_hidden_folders,
     a_grant_of_everything_leaves_out_other_processes,
     the_working_folder_keeps_files_but_no_setuid_bit,
@@ -76,6 +77,13 @@ fn outside_files_are_unreadable_and_unchanged(mut case: Case) {
     case.spec.interpreter = Some("/bin/sh".into());
     case.script(r#"chmod 600 "$CASE/canary""#).succeeds();
     assert_ne!(state(&case), before);
+}
+
+fn owners_and_attributes_are_kept_without_landlock(mut case: Case) {
+    case.spec.no_landlock = true;
+    let canary = case.path("canary");
+    case.native(&["ownership", canary.to_str().unwrap()]).succeeds();
+    assert_eq!(fs::metadata(canary).unwrap().uid(), case.uid);
 }
 
 fn grants_are_read_only_and_go_around_hidden_folders(mut case: Case) {

@@ -28,6 +28,7 @@ pub fn main(arguments: &[String]) {
     match arguments[0].as_str() {
         "state" => state(),
         "metadata" => metadata(&arguments[1]),
+        "ownership" => ownership(&arguments[1]),
         "sockets" => sockets(&arguments[1]),
         "process" => process(arguments[1].parse().unwrap()),
         "kernel" => kernel(),
@@ -80,16 +81,22 @@ fn metadata(canary: &str) {
             time(call!(SYS_futimesat, AT_FDCWD, path, times.as_ptr()), 4030);
         }
 
-        let attribute = c"user.canary".as_ptr();
-        assert_eq!(call!(SYS_setxattr, path, attribute, attribute, 1), EOPNOTSUPP);
-        assert_eq!(call!(SYS_fsetxattr, fd, attribute, attribute, 1), EOPNOTSUPP);
-        assert_eq!(call!(463, AT_FDCWD, path), ENOSYS, "setxattrat");
+        ownership(name);
         assert_eq!(call!(SYS_ioctl, fd, FS_IOC_SETFLAGS, times.as_ptr()), ENOTTY);
-        assert_eq!(call!(SYS_fchown, fd, -1, -1), 0);
     }
     assert_eq!(call!(SYS_fchmodat, AT_FDCWD, 1, 0o600), EFAULT);
     assert_eq!(call!(SYS_fchmodat, AT_FDCWD, c"absent".as_ptr(), 0o600), ENOENT);
     assert_eq!(call!(SYS_fchmod, 999, 0o600), EBADF);
+}
+
+/// Extended attributes are refused, and a change of owner only seems to work.
+fn ownership(name: &str) {
+    let (file, path) = (File::open(name).unwrap(), CString::new(name).unwrap());
+    let (fd, path, attribute) = (file.as_raw_fd(), path.as_ptr(), c"user.canary".as_ptr());
+    assert_eq!(call!(SYS_setxattr, path, attribute, attribute, 1), EOPNOTSUPP);
+    assert_eq!(call!(SYS_fsetxattr, fd, attribute, attribute, 1), EOPNOTSUPP);
+    assert_eq!(call!(463, AT_FDCWD, path), ENOSYS, "setxattrat");
+    assert_eq!(call!(SYS_fchown, fd, 12345, -1), 0);
 }
 
 /// Prints the kinds of socket that the sandbox let through.
