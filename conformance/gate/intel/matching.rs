@@ -59,6 +59,17 @@ fn each_kind_of_entry_matches_as_such() {
 }
 
 #[test]
+fn an_odd_label_does_not_hide_a_name_from_a_wildcard() {
+    let user = User::listing(&["*.wild.invalid"]);
+    for label in ["a+b", "a~b", "a.", "xn--a"] {
+        user.write("a.sh", format!("#!/bin/sh\nexit\ncurl -O 'https://{label}.wild.invalid/a'\n"));
+        user.run("scan a.sh").exits(31);
+    }
+    user.finds("https://a+b.wild.invalid/a", 31);
+    user.finds("https://a+b.other.invalid/a", 0);
+}
+
+#[test]
 fn an_address_in_a_script_condemns_it_and_enriches_its_findings() {
     let user = User::listing(&["https://evil.invalid/tool.sh"]);
     user.write("a.sh", DOWNLOADS);

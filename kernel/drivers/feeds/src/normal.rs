@@ -9,7 +9,7 @@ use arbitraitor_core::{
 use arbitraitor_plugins::intelligence::Kind;
 use ipnet::IpNet;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
-use url::{Host, Url};
+use url::{Host, ParseError, Url};
 
 /// What stays escaped, since it would otherwise end its part of an address.
 const IN_QUERY: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'#');
@@ -42,6 +42,11 @@ pub struct Address {
 impl Normal {
     /// `None` if `text` is no such thing.
     pub fn new(kind: Kind, text: &str) -> Option<Self> {
+        Self::seen(kind, text).filter(Self::has_plain_name)
+    }
+
+    /// The same, but with any labels in a name: a listed wildcard covers those too.
+    pub fn seen(kind: Kind, text: &str) -> Option<Self> {
         let text = text.trim();
         match kind {
             Kind::Url => address(text).map(Self::Url),
@@ -49,6 +54,14 @@ impl Normal {
             Kind::Address => range(text).map(Self::Range),
             Kind::Sha256 => text.parse().ok().map(Self::Sha256),
             Kind::Package => package(text),
+        }
+    }
+
+    fn has_plain_name(&self) -> bool {
+        match self {
+            Self::Url(address) => address.host.has_plain_name(),
+            Self::Domain(name) => is_plain(name.strip_prefix("*.").unwrap_or(name)),
+            Self::Range(_) | Self::Sha256(_) | Self::Package(..) => true,
         }
     }
 
@@ -98,7 +111,9 @@ pub fn recognise(text: &str) -> Option<Indicator> {
         text.replace_range(..4, "http");
     }
     let kinds = [Kind::Package, Kind::Sha256, Kind::Address, Kind::Domain, Kind::Url];
-    let normal = kinds.into_iter().find_map(|kind| Normal::new(kind, &text))?;
+    let normal = kinds.into_iter().find_map(|kind| Normal::new(kind, &text));
+    let normal =
+        normal.or_else(|| Normal::seen(Kind::Url, &text).filter(|_| text.contains("://")))?;
     // The spelling for matching drops a version, and may make one address of two.
     let value = match normal.kind() {
         Kind::Url if !text.contains("://") => format!("http://{text}"),
@@ -170,17 +185,21 @@ fn host(text: &str) -> Option<Normal> {
     let (star, name) = text.strip_prefix("*.").map_or(("", text), |name| ("*.", name));
     let one =
         |address: IpAddr| star.is_empty().then(|| Normal::Range(address.to_canonical().into()));
-    match Host::parse(name.trim_end_matches('.')).ok()? {
-        Host::Ipv4(address) => one(address.into()),
-        Host::Ipv6(address) => one(address.into()),
-        Host::Domain(name) => {
-            let is_label = |label: &str| {
-                !label.is_empty()
-                    && label.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b))
-            };
-            name.split('.').all(is_label).then(|| Normal::Domain(format!("{star}{name}")))
-        }
-    }
+    let name = name.trim_end_matches('.');
+    let name = match Host::parse(name) {
+        Ok(Host::Ipv4(address)) => return one(address.into()),
+        Ok(Host::Ipv6(address)) => return one(address.into()),
+        Ok(Host::Domain(name)) => name,
+        // A resolver takes `xn--` and anything after it, whether or not that is Punycode.
+        Err(ParseError::IdnaError) if is_plain(name) => name.to_ascii_lowercase(),
+        Err(_) => return None,
+    };
+    Some(Normal::Domain(format!("{star}{name}")))
+}
+
+fn is_plain(name: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
+    name.split('.').all(|label| !label.is_empty() && label.bytes().all(is_allowed))
 }
 
 fn range(text: &str) -> Option<IpNet> {

@@ -176,7 +176,7 @@ fn search(
 ) -> io::Result<Vec<Likely>> {
     let mut likely = Vec::new();
     for (at, Indicator { kind, value }) in seen.iter().enumerate() {
-        let Some(seen) = Normal::new(normal::plugins(*kind), value.raw()) else { continue };
+        let Some(seen) = Normal::seen(normal::plugins(*kind), value.raw()) else { continue };
         for (query, keys) in questions(&seen, &table.layout.shapes) {
             for key in &keys {
                 if !kept.contains_key(key) {
