@@ -90,9 +90,11 @@ pub struct Limits {
 impl Manifest {
     /// Checks what the types cannot.
     pub fn check(&self) -> Result<(), &'static str> {
-        // `gate` is the prefix of the kernel's own findings.
-        if !is_name(&self.name) || self.name == "gate" {
+        if !is_name(&self.name) {
             return Err(BAD_NAME);
+        }
+        if self.name == "gate" {
+            return Err("its name is `gate`, which is the prefix of the gate's own findings");
         }
         let is_component = self.world == World::Detector && self.subprocess.is_none();
         if self.runs_rules && (self.name != RULE_ENGINE || !is_component) {

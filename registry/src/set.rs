@@ -1,6 +1,6 @@
 //! The one admission path, which the embedded set takes like any other.
 
-use std::{borrow::Cow, fmt};
+use std::{borrow::Cow, fmt, path::Path};
 
 use arbitraitor_core::{
     Digest, Error, Fault, IoContext, checked,
@@ -19,9 +19,21 @@ pub struct Set {
 
 impl Set {
     /// Checks the signatures, the format, the version, the expiry and the plugins, in that order.
-    pub fn admit(location: Location, mut pin: Pin, clock: Clock) -> Result<Self, Error> {
+    pub fn admit(location: Location, pin: Pin, clock: Clock) -> Result<Self, Error> {
+        Self::admit_noting(location, pin, clock, |_, _| Ok(()))
+    }
+
+    /// The same, with `note` called once the signatures and the version hold. A set that is then
+    /// refused has still been seen, and its host must not be able to take that back.
+    pub(crate) fn admit_noting(
+        location: Location,
+        mut pin: Pin,
+        clock: Clock,
+        note: impl FnOnce(&Pin, &Index) -> Result<(), Error>,
+    ) -> Result<Self, Error> {
         let signed = location.signed()?;
         let index = pin.advance(&location, &signed)?;
+        note(&pin, &index)?;
         match (index.expires, &location) {
             (Some(expiry), _) => clock.check(expiry, |why| location.refuse("set_expired", why))?,
             // The embedded set ages with the binary. Any other could be frozen by its host.
@@ -32,17 +44,13 @@ impl Set {
         Ok(Self { index, signed, location, pin })
     }
 
-    /// Admits a set that the binary or the configuration names, and keeps its pin in `home`.
+    /// Admits a set in a folder that the configuration names, and keeps its pin in `home`.
     pub fn admit_configured(
-        location: Location,
+        folder: &Path,
         signers: Trust,
         home: &PrivateDir,
     ) -> Result<Self, Error> {
-        let clock = Clock::remembered(home);
-        let Location::Folder(folder) = &location else {
-            // The embedded set is as old as the binary that the user chose to run.
-            return Self::admit(location, signers.into(), clock);
-        };
+        let location = Location::Folder(folder.to_owned());
         // The record is not named after the set, which a retired key could rename.
         let record = format!("{}.json", Digest::of(format!("{folder:?} {signers}")).hex());
         let sets = home.child(crate::STATE)?;
@@ -58,11 +66,9 @@ impl Set {
                 ))
             })?,
         };
-        let set = Self::admit(location, pin.clone(), clock)?;
-        if set.pin != pin {
-            sets.write(&record, &checked::json(&set.pin))?;
-        }
-        Ok(set)
+        Self::admit_noting(location, pin.clone(), Clock::remembered(home), |next, _| {
+            if *next == pin { Ok(()) } else { sets.write(&record, &checked::json(next)) }
+        })
     }
 
     /// Its signed index.

@@ -74,22 +74,8 @@ impl<'a> Change<'a> {
     /// Its version, signers and revocations are committed at once, whatever becomes of the rest of
     /// the change: a host must not be able to take back what has been seen.
     pub fn fetch(&mut self, name: &str, location: Location) -> Result<Set, Error> {
-        let mut pin = self.next.registries[name].pin.clone();
-        match Set::admit(location.clone(), pin.clone(), Clock::remembered(self.home)) {
-            Ok(set) => {
-                self.learn(name, set.pin(), set.index())?;
-                Ok(set)
-            }
-            Err(error) => {
-                // These refusals come after the signatures, so it has still been seen.
-                if matches!(error.fault().name, "set_revoked" | "set_expired" | "set_manifest")
-                    && let Ok(index) = location.signed().and_then(|it| pin.advance(&location, &it))
-                {
-                    self.learn(name, &pin, &index)?;
-                }
-                Err(error)
-            }
-        }
+        let (pin, clock) = (self.next.registries[name].pin.clone(), Clock::remembered(self.home));
+        Set::admit_noting(location, pin, clock, |pin, index| self.learn(name, pin, index))
     }
 
     /// A plugin's code: the installed copy if that is sound, else the set's.

@@ -19,9 +19,10 @@ fn the_built_in_index_is_written_back_unchanged() {
 fn a_signed_index_is_still_checked() {
     type Change = fn(&mut Index);
     let [a] = signers();
-    let changes: [(&str, Change); 7] = [
+    let changes: [(&str, Change); 8] = [
         ("its name is not", |index| index.name = "../x".into()),
         ("its name is not", |index| index.plugins[0].manifest.name = "../x".into()),
+        ("own findings", |index| index.plugins[0].manifest.name = "gate".into()),
         ("is revoked", |index| index.revoked.push(index.plugins[0].sha256)),
         ("is taken", |index| index.plugins.push(index.plugins[0].clone())),
         ("does not declare", |index| index.plugins[0].settings.extend([Default::default()])),

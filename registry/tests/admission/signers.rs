@@ -3,7 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a test")]
 
 use arbitraitor_core::files::PrivateDir;
-use arbitraitor_registry::{Blob, Rotation, SetKey};
+use arbitraitor_registry::{Blob, Rotation, SetKey, installed::Change};
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use proptest::prelude::*;
 
@@ -104,12 +104,44 @@ fn a_configured_set_remembers_its_rotation() {
     let home = PrivateDir::open(home.path()).unwrap();
     let admit = |signed: Signed| {
         publish::write(set.path(), &signed, &[CODE]).unwrap();
-        Set::admit_configured(Location::Folder(set.path().into()), trust(1, &[&old]), &home)
+        Set::admit_configured(set.path(), trust(1, &[&old]), &home)
     };
     admit(sign(&handover(1, &old, &new), &[&old, &new])).unwrap();
     let renamed = Index { name: "other".into(), ..index(2) };
     refused(admit(sign(&renamed, &[&old])), "not signed by its key");
     admit(sign(&index(2), &[&new])).unwrap();
+}
+
+#[test]
+fn a_signed_version_that_is_refused_has_still_been_seen() {
+    type Flaw = fn(&mut Index);
+    let [a] = signers();
+    let flaws: [(&str, Flaw); 4] = [
+        ("expired", |index| index.expires = Some("2001-01-01T00:00:00Z".parse().unwrap())),
+        ("is revoked", |index| index.revoked.push(index.plugins[0].sha256)),
+        ("is taken", |index| index.plugins.push(index.plugins[0].clone())),
+        ("larger than", |index| index.plugins[0].size = u64::MAX),
+    ];
+    for (cause, flaw) in flaws {
+        let (home, set) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+        let home = PrivateDir::open(home.path()).unwrap();
+        let as_configured_and_as_added = |index: &Index| {
+            publish::write(set.path(), &sign(index, &[&a]), &[CODE]).unwrap();
+            let mut change = Change::begin(&home).unwrap();
+            let place = (String::new(), Location::Folder(set.path().into()));
+            let added = change.add("acme", place, trust(1, &[&a]));
+            let added = added.and_then(|_| change.commit()).map(drop);
+            [Set::admit_configured(set.path(), trust(1, &[&a]), &home).map(drop), added]
+        };
+        as_configured_and_as_added(&index(1)).into_iter().for_each(Result::unwrap);
+        let mut third = index(3);
+        flaw(&mut third);
+        for (index, cause) in [(third, cause), (index(2), "version 3 has been seen")] {
+            for outcome in as_configured_and_as_added(&index) {
+                refused(outcome, cause);
+            }
+        }
+    }
 }
 
 proptest! {

@@ -33,7 +33,7 @@ use crate::{Settings, subprocess::program};
 /// A set that the configuration, or the binary, names.
 #[derive(Debug, Clone)]
 pub struct SetSource {
-    /// Its files.
+    /// Its files: embedded, or in a folder.
     pub location: Location,
     /// Who must have signed it.
     pub signers: Trust,
@@ -283,10 +283,12 @@ fn admit_sets<'a>(
         if is_replaced && matches!(source.location, Location::Embedded(_)) {
             continue;
         }
-        let set = source.embedded().unwrap_or_else(|| {
-            Set::admit_configured(source.location.clone(), source.signers.clone(), home)
-                .map(Arc::new)
-        })?;
+        let set = match &source.location {
+            Location::Folder(folder) => {
+                Set::admit_configured(folder, source.signers.clone(), home)?.into()
+            }
+            _ => source.embedded().expect("no set that a scan admits is on a server")?,
+        };
         if source.replaces_builtin && !set.index().replaces_builtin {
             return Err(set.refuse("set_partial", "it is not meant to replace the built-in set"));
         }

@@ -157,7 +157,7 @@ impl<'a> Judge<'a> {
             .or_insert_with(|| Clock::remembered(self.home).check(expires, |why| refuse(&why)));
         let error = checked.clone().err()?;
         // An update removes what a set in place of the built-in one has dropped.
-        if !is_dropped || self.installed.registry_of(record)?.replaces_builtin {
+        if !is_dropped || self.installed.registry_of(record).is_some_and(|it| it.replaces_builtin) {
             return Some(Bar { state: "expired", error, stops_scans: true });
         }
         let name = record.name();
