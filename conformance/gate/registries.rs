@@ -273,7 +273,7 @@ fn a_set_comes_over_https_and_scans_never_ask_for_it() {
 
 #[test]
 fn a_set_comes_from_an_oci_registry() {
-    if !has_programs("docker-registry") {
+    if !has_programs("docker-registry curl") {
         return;
     }
     let (user, mut curator) = (User::with_config(LOOPBACK), Curator::new());
@@ -307,8 +307,13 @@ fn a_set_comes_from_an_oci_registry() {
     user.run(&add).exits(0);
     user.take_probe();
     curator.probe("second", json!({}));
+    let pack = json!({ "world": "rules", "content_types": [], "findings": {} });
+    curator.put("pack", "rule a { condition: false }".into(), pack);
     curator.publish();
     push(&curator);
+    // Only a component is a Wasm artifact of its own.
+    let tags = location.replace("oci+", "").replace("team/acme", "v2/team/acme/tags/list");
+    user.shell(&format!("curl -sS {tags}")).exits(0).says("plugin-probe").never_says("plugin-pack");
     user.run("plugin update probe").exits(0);
     drop(registry);
     user.run("plugin update probe").exits(40);

@@ -47,10 +47,12 @@ impl Repository {
     /// A component is also a Wasm OCI artifact of its own, which other tools can pull.
     fn push_plugin(&self, entry: &Entry, code: &[u8]) -> Result<Value, Error> {
         let name = &entry.manifest.name;
-        if entry.manifest.subprocess.is_some() {
-            return self.upload(BYTES_TYPE, code, &format!("{name}.bin"));
+        let (_, ending) = entry.manifest.code_file().split_once('.').expect("it has an ending");
+        let title = format!("{name}.{ending}");
+        if ending != "wasm" {
+            return self.upload(BYTES_TYPE, code, &title);
         }
-        let layer = self.upload(WASM_TYPE, code, &format!("{name}.wasm"))?;
+        let layer = self.upload(WASM_TYPE, code, &title)?;
         let config = json!({
             "architecture": "wasm",
             "os": "wasip2",
