@@ -41,9 +41,11 @@ fn serve(options: &Options) -> Result<(), Error> {
         text += &format!("Administrator's token, shown only now: {token}\n");
     }
     // The gate refuses plain HTTP and this machine's own addresses, unless it is told otherwise.
-    let local = match options.public_url.is_none() && options.listen.ip().is_loopback() {
-        true => "[fetch]\nallow_http = true\nblock_private_ip = false\n\n",
-        false => "",
+    let is_local = options.public_url.is_none() && options.listen.ip().is_loopback();
+    let local = match (is_local, &options.tls_cert) {
+        (true, None) => "[fetch]\nallow_http = true\nblock_private_ip = false\n\n",
+        (true, Some(_)) => "[fetch]\nblock_private_ip = false\n\n",
+        (false, _) => "",
     };
     text += &format!(
         "\nFor each client's configuration:\n\n{local}\

@@ -54,16 +54,11 @@ const REMEDY: &str = "do not rely on this service until its operator has explain
 impl Default for Verifier {
     /// Starts at the first entry.
     fn default() -> Self {
-        Self::resume(Position::start())
+        Self { position: Position::start(), pins: Vec::new(), audit: None }
     }
 }
 
 impl Verifier {
-    /// Starts after a position that was verified before. The log must continue it.
-    pub fn resume(position: Position) -> Self {
-        Self { position, pins: Vec::new(), audit: None }
-    }
-
     /// Starts at the first entry, and checks that `feed` is exactly what the log implied at the
     /// position that the feed names. The log may have grown since.
     pub fn auditing(feed: Feed) -> Result<Self, LogError> {

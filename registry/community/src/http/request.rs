@@ -93,8 +93,8 @@ pub(super) fn site(address: IpAddr) -> IpAddr {
 
 /// Only the last address is the proxy's word; the client may have written the others.
 fn forwarded(head: &Parts) -> Option<IpAddr> {
-    let list = head.headers.get_all("x-forwarded-for").iter().next_back()?.to_str().ok()?;
-    let last = list.rsplit(',').next()?.trim();
+    let list = head.headers.get_all("x-forwarded-for").iter().next_back()?.as_bytes();
+    let last = str::from_utf8(list.rsplit(|&byte| byte == b',').next()?).ok()?.trim();
     last.parse().or_else(|_| last.parse::<SocketAddr>().map(|it| it.ip())).ok()
 }
 

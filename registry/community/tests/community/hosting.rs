@@ -39,6 +39,7 @@ fn it_serves_https_with_a_matching_pair() {
     let service = service!("--tls-cert", &cert, "--tls-key", &key);
     assert_eq!(service.curl("/api/v1/log", &["--cacert", &cert]).ok()["size"], 0);
     assert_eq!(curl(&service.url.replace("https", "http"), &[]).status, 0);
+    assert!(service.banner.contains("[fetch]\nblock_private_ip = false\n\n"), "{}", service.banner);
 }
 
 #[test]

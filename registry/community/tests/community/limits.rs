@@ -51,6 +51,9 @@ fn behind_a_proxy_the_address_is_the_last_forwarded() {
     let from =
         |list: &str| service.curl("/api/v1/log", &["-H", &format!("X-Forwarded-For: {list}")]);
     is_limited_to(2, |number| from(&format!("192.0.2.{number}, 2001:db8::{number}")));
+    // What the client wrote does not move it into the proxy's own allowance.
+    is_limited_to(2, |_| from("é, 2001:db8:2::1"));
+    service.curl("/api/v1/log", &[]).ok();
     from("2001:db8:1::1").ok();
 }
 

@@ -103,7 +103,6 @@ proptest! {
         for forged in [chained(changed), grown] {
             prop_assert!(verify(Verifier::default(), &forged, per_page).is_ok());
             prop_assert!(verify(pinned(), &forged, per_page).is_err());
-            prop_assert!(verify(Verifier::resume(known), &forged, per_page).is_err());
         }
     }
 }
@@ -111,7 +110,11 @@ proptest! {
 #[test]
 fn each_way_of_failing_has_its_name() {
     let entries = log(3);
-    let resumed = |size| Verifier::resume(end(&entries[..size]));
+    let resumed = |size| {
+        let mut verifier = Verifier::default();
+        entries.iter().take(size).for_each(|entry| verifier.follow(entry).unwrap());
+        verifier
+    };
     assert_eq!(verify(resumed(1), &entries, 1), Ok(end(&entries)));
     assert_eq!(verify(resumed(3), &entries, 1), Ok(end(&entries)));
     assert_eq!(
