@@ -7,7 +7,7 @@ use arbitraitor_sdk::{Artifact, Failure, Severity};
 use crate::eval::Machine;
 use crate::sniff::{self, Likeness, Survey};
 use crate::syntax::{self, Offset, Origin};
-use crate::{commands, rules, value};
+use crate::{commands, rules, value, verbatim};
 
 const DEFAULT_MAX_SCRIPT_SIZE: usize = 5_000_000;
 /// How much is read to tell whether untyped content is binary.
@@ -19,6 +19,7 @@ const CHUNK: usize = 64 * 1024;
 const SHORTEST_RUN: usize = 8;
 /// A run of this length does not.
 const BEYOND_CHANCE: usize = 20;
+pub const UNPARSED_TEXT: &str = "text that does not parse";
 
 pub fn inspect(artifact: &Artifact, context: &Context) -> Result<Report, Failure> {
     let limit = max_script_size(context)?;
@@ -52,19 +53,28 @@ pub fn inspect(artifact: &Artifact, context: &Context) -> Result<Report, Failure
             if whole { Tail::Searched } else { Tail::Unread }
         }
     };
-    if text::is_utf16(&bytes) {
+    let verbatim = if text::is_utf16(&bytes) {
         append_lines_of_tail(&mut text, &bytes);
-    }
+        None
+    } else {
+        verbatim::text(&bytes[..decoded.binary_tail.unwrap_or(bytes.len())], &text[..end])
+    };
     let is_pack = !typed && sniff::is_git_pack(&bytes);
     drop(bytes);
     let mut survey = Survey::default();
     if !typed {
         survey.feed(&text);
     }
-    Ok(match if typed { Likeness::Script } else { survey.likeness() } {
-        likeness if is_pack || likeness == Likeness::Document => inspect_document(survey.commands),
-        likeness => inspect_script(&text, end, tail, likeness == Likeness::Script),
-    })
+    let likeness = if typed { Likeness::Script } else { survey.likeness() };
+    if is_pack || likeness == Likeness::Document {
+        return Ok(inspect_document(survey.commands));
+    }
+    let mut report = inspect_script(&text, end, tail, likeness == Likeness::Script);
+    if let Some(text) = verbatim {
+        let second = inspect_script(&text, text.len(), tail, likeness == Likeness::Script);
+        verbatim::merge(&mut report, second, &text);
+    }
+    Ok(report)
 }
 
 /// A shell drops NUL bytes, so text that only they interrupt is still the script.
@@ -87,7 +97,7 @@ fn ends_shell(script: &str) -> bool {
 }
 
 /// What follows the script's text.
-#[derive(PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Tail {
     None,
     Searched,
@@ -106,7 +116,7 @@ fn inspect_script(text: &str, end: Offset, tail: Tail, certainly_shell: bool) ->
     let mut evidence = machine.finish();
     if let Some(at) = parsed.error.filter(|_| certainly_shell && goes_on) {
         evidence.find(&rules::UNPARSED, at, || "From here it was read line by line.".to_owned());
-        evidence.effect(EffectKind::BlindSpot, "text that does not parse".to_owned(), "", at);
+        evidence.effect(EffectKind::BlindSpot, UNPARSED_TEXT.to_owned(), "", at);
     }
     if tail != Tail::None {
         let reached = tail == Tail::Unread && goes_on;

@@ -11,6 +11,7 @@ mod rules;
 mod sniff;
 mod syntax;
 mod value;
+mod verbatim;
 
 use arbitraitor_sdk::detector::{Context, Detector, Report};
 use arbitraitor_sdk::{Artifact, Failure};

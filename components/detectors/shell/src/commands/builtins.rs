@@ -333,6 +333,10 @@ fn alias(machine: &mut Machine, call: &Call) -> String {
             check_redefinition(machine, name);
         }
         machine.check_letters(name);
+        // Installers give ksh a `local` in this way.
+        if !matches!(text, "typeset" | "declare") {
+            machine.check_builtin(name);
+        }
         if machine.mode.planted && text.contains("grep -v") && listed("top htop pstree ls w", name)
         {
             machine.find(

@@ -65,6 +65,7 @@ impl Machine {
     pub fn command(&mut self, fields: &[String], input: &str) -> String {
         let Some((name, arguments)) = fields.split_first() else { return String::new() };
         if let Some((alias, text)) = self.aliases.remove_entry(name) {
+            self.check_alias(name, &text);
             self.shell_code_with(&text, arguments, input);
             self.aliases.insert(alias, text);
         }

@@ -85,6 +85,7 @@ impl Machine {
         }
         for name in names {
             self.check_letters(name);
+            self.check_builtin(name);
             crate::commands::check_function_name(self, name);
         }
     }

@@ -5,6 +5,7 @@ mod command;
 mod expand;
 mod files;
 mod functions;
+mod grammar;
 mod leaving;
 mod parameter;
 mod redirect;

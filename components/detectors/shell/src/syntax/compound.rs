@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::cursor::{Invalid, Parser};
+use super::cursor::{Invalid, Parser, is_boundary, past_continuations};
 use super::words::Groups;
 use super::{Arm, Block, Node, Statement, Word};
 
@@ -43,12 +43,11 @@ impl Parser<'_> {
         }
         let start = self.at;
         let Some(word) = self.attempt(Self::arithmetic)? else { return self.subshell() };
-        let (text, origin) = (&self.source[start..self.at], self.origin_of(start));
+        let text = &self.source[start..self.at];
         let mut readings = vec![self.expanding(vec![word], start)];
         // A POSIX shell has no such command, and runs two subshells.
         if resembles_commands(text) {
-            self.spend(text.len())?;
-            let subshell = self.nested(text, origin).subshell();
+            let subshell = self.reread(start, |parser| parser.subshell())?;
             readings.extend(subshell.map(|node| Statement::new(node, self.place(start))));
         }
         Ok(if readings.len() == 1 { readings.remove(0).node } else { Node::Group(readings) })
@@ -72,7 +71,12 @@ impl Parser<'_> {
 
     pub(super) fn until_brace(&mut self) -> Result<Block, Invalid> {
         let block = self.list()?;
-        self.expect("}").map(|()| block)
+        self.expect("}")?;
+        // `}#` is a word, and starts no comment.
+        if past_continuations(self.rest()).starts_with(b"#") {
+            self.doubt(self.at);
+        }
+        Ok(block)
     }
 
     pub(super) fn until_keyword(&mut self, keyword: &str) -> Result<Block, Invalid> {
@@ -153,8 +157,18 @@ impl Parser<'_> {
         {
             return Ok(words);
         }
-        self.eat("(");
-        alternatives(self)
+        let opened = |parser: &mut Self| {
+            parser.eat("(");
+            alternatives(parser)
+        };
+        if !self.zsh || self.peek() != Some(b'(') {
+            return opened(self);
+        }
+        // Between both parentheses, Zsh lets a pattern hold blanks.
+        match self.attempt(|parser| opened(parser).ok())? {
+            Some(words) => Ok(words),
+            None => Ok(vec![self.word(Groups::Any)?]),
+        }
     }
 
     fn named_function(&mut self) -> Result<Node, Invalid> {
@@ -163,7 +177,11 @@ impl Parser<'_> {
             names.push(self.word(Groups::Extended)?);
             self.skip_blanks();
         }
-        self.eat_empty_parentheses()?;
+        // Only to Zsh is `function a b {` one function of two names.
+        if !self.eat_empty_parentheses()? && !self.zsh && self.at_word(false) {
+            let opens = [&b"{"[..], b"[[", b"if", b"case", b"for", b"while", b"until"];
+            opens.contains(&self.keyword()).then_some(()).ok_or(Invalid)?;
+        }
         self.function(names)
     }
 
@@ -185,9 +203,14 @@ impl Parser<'_> {
     }
 
     fn timed(&mut self) -> Result<Node, Invalid> {
-        for option in ["-p ", "-- "] {
-            self.eat(option);
-            self.skip_blanks();
+        for option in ["-p", "--"] {
+            if self.rest().strip_prefix(option.as_bytes()).is_some_and(is_boundary) {
+                self.at += option.len();
+                self.skip_blanks();
+            }
+        }
+        if self.peek() == Some(b'-') {
+            self.doubt(self.at);
         }
         let is_bare = matches!(self.peek(), None | Some(b'\n' | b';' | b')'));
         Ok(Node::Group(if is_bare { vec![] } else { vec![self.pipeline()?] }))
@@ -219,9 +242,10 @@ impl Parser<'_> {
 fn resembles_commands(text: &str) -> bool {
     let mut pairs = text.split_ascii_whitespace().zip(text.split_ascii_whitespace().skip(1));
     let is_argument = |word: &str| {
-        let word = word.strip_prefix(['-', '/']).unwrap_or(word);
-        word.starts_with(|c: char| c.is_ascii_alphabetic() || "~.\"'".contains(c))
+        let word = word.trim_start_matches(['-', '/']);
+        word.starts_with(|c: char| c.is_ascii_alphabetic() || "~.\"'$\\".contains(c))
     };
+    let is_name = |word: &str| word.ends_with(|c: char| c.is_alphanumeric() || "\"'}".contains(c));
     !text.contains("$(") && !text.contains('`') && text.contains(';')
-        || pairs.any(|(name, next)| name.ends_with(char::is_alphanumeric) && is_argument(next))
+        || pairs.any(|(name, next)| is_name(name) && is_argument(next))
 }

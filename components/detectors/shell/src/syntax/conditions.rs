@@ -1,15 +1,17 @@
 //! What stands between `[[` and `]]`.
 //!
 //! Only its substitutions matter. Its grammar is checked all the same, since to a POSIX shell
-//! `[[ a || rm -r b ]]` is two commands.
+//! `[[ a || rm -r b ]]` is two commands. A later test that starts with a plain word is read as a
+//! command too.
 
 use super::cursor::{Invalid, Parser};
 use super::words::Groups;
-use super::{Node, Word};
+use super::{Node, Statement, Word};
 
 impl Parser<'_> {
     pub(super) fn condition(&mut self) -> Result<Node, Invalid> {
         let (mut words, mut open) = (Vec::new(), 0_usize);
+        let (start, mut command) = (self.at, None);
         loop {
             self.skip_lines()?;
             if self.eat("(") {
@@ -18,6 +20,9 @@ impl Parser<'_> {
             } else if self.eat_keyword("!") {
                 continue;
             }
+            if open == 0 && self.peek().is_some_and(|it| !b"-$\"".contains(&it)) {
+                command = command.or(Some(self.at).filter(|_| !words.is_empty()));
+            }
             self.test(&mut words)?;
             self.skip_lines()?;
             while open > 0 && self.eat(")") {
@@ -25,7 +30,11 @@ impl Parser<'_> {
                 self.skip_lines()?;
             }
             if open == 0 && self.eat_keyword("]]") {
-                return Ok(Node::Expand(words));
+                let Some(command) = command else { return Ok(Node::Expand(words)) };
+                let mut readings = vec![Statement::new(Node::Expand(words), self.place(start))];
+                readings
+                    .extend(self.reread(command, |parser| parser.list())?.into_iter().flatten());
+                return Ok(Node::Group(readings));
             } else if !self.eat("&&") {
                 self.expect("||")?;
             }

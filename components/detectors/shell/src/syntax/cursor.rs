@@ -33,9 +33,15 @@ pub(super) struct Parser<'a> {
     pub documents: Vec<Document>,
     /// Whether a `$(` is open, whose `)` may share a line with a here-document's end.
     pub in_substitution: bool,
+    /// Whether this is the text of a here-document, whose continued lines Bash joins first.
+    pub in_document: bool,
+    /// Whether reading has failed in `name=(…)`, after which Bash goes on with the next line.
+    pub failed_in_array: bool,
     /// How many `break`, `return` and `exit` commands have been met.
     pub exits: usize,
     pub error: Option<Offset>,
+    /// A doubt that stands even if the reading that raised it is given up.
+    lasting: Option<Offset>,
     origin: Origin,
     depth: usize,
     /// The bytes that may yet be read again, here and in nested text.
@@ -51,8 +57,11 @@ impl<'a> Parser<'a> {
             zsh: false,
             documents: Vec::new(),
             in_substitution: false,
+            in_document: false,
+            failed_in_array: false,
             exits: 0,
             error: None,
+            lasting: None,
             origin,
             depth: 0,
             spare: Rc::new(Cell::new(1000 + MAX_REREADS * source.len())),
@@ -83,6 +92,25 @@ impl<'a> Parser<'a> {
         self.error = self.error.or(Some(self.place(offset)));
     }
 
+    /// Like [`Self::doubt`], where Bash may keep to a reading that fails here.
+    pub fn doubt_for_good(&mut self, offset: usize) {
+        self.doubt(offset);
+        self.lasting = self.error;
+    }
+
+    /// Reads the text from `start` to here once more, as another shell would.
+    pub fn reread<T>(
+        &mut self,
+        start: usize,
+        read: impl FnOnce(&mut Parser) -> Result<T, Invalid>,
+    ) -> Result<Option<T>, Invalid> {
+        self.spend(self.at - start)?;
+        let mut parser = self.nested(&self.source[start..self.at], self.origin_of(start));
+        let (found, error) = (read(&mut parser).ok(), parser.error);
+        self.error = self.error.or(error);
+        Ok(found)
+    }
+
     pub fn deeper<T>(
         &mut self,
         read: impl FnOnce(&mut Self) -> Result<T, Invalid>,
@@ -105,7 +133,7 @@ impl<'a> Parser<'a> {
         let found = read(self);
         if found.is_none() {
             self.rewind(start)?;
-            self.error = error;
+            self.error = error.or(self.lasting);
             self.documents.truncate(documents);
         }
         Ok(found)
@@ -197,11 +225,8 @@ impl<'a> Parser<'a> {
     pub fn keyword(&self) -> &'a [u8] {
         let rest = self.rest();
         let is_part = |byte: &u8| matches!(byte, b'a'..=b'z' | b'{' | b'}' | b'[' | b']' | b'!');
-        let (word, mut after) = rest.split_at(rest.iter().take_while(|it| is_part(it)).count());
-        while let [b'\\', b'\n', more @ ..] = after {
-            after = more;
-        }
-        if after.first().is_none_or(|&byte| ends_word(byte)) { word } else { b"" }
+        let (word, after) = rest.split_at(rest.iter().take_while(|it| is_part(it)).count());
+        if is_boundary(after) { word } else { b"" }
     }
 
     pub fn eat_keyword(&mut self, keyword: &str) -> bool {
@@ -216,6 +241,18 @@ impl<'a> Parser<'a> {
 
 pub const fn ends_word(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b'(' | b')' | b'<' | b'>')
+}
+
+/// Whether a word that `after` follows ends there.
+pub fn is_boundary(after: &[u8]) -> bool {
+    past_continuations(after).first().is_none_or(|&byte| ends_word(byte))
+}
+
+pub fn past_continuations(mut text: &[u8]) -> &[u8] {
+    while let [b'\\', b'\n', more @ ..] = text {
+        text = more;
+    }
+    text
 }
 
 pub fn line_length(text: &[u8]) -> usize {

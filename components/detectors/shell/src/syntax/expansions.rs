@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::mem::{replace, take};
 
-use super::cursor::{Invalid, Origin, Parser};
+use super::cursor::{Invalid, Origin, Parser, ends_word};
 use super::escape::{spells_letters, unescape, unescape_ansi};
 use super::simple::is_in_name;
 use super::words::Quoted;
-use super::{Block, Expansion, Operation, Parameter, Word};
+use super::{Arm, Block, Expansion, Node, Operation, Parameter, Part, Statement, Word};
 
 /// No honest index is longer.
 const MAX_BRACKETED: usize = 512;
@@ -86,7 +86,10 @@ impl<'a> Parser<'a> {
     /// The commands up to a `)`.
     pub(super) fn substitution(&mut self) -> Result<Block, Invalid> {
         let outer = (take(&mut self.documents), replace(&mut self.in_substitution, true));
-        let block = self.list();
+        let (start, block) = (self.at, self.list());
+        if self.in_document && joining_matters(&self.source[start..self.at]) {
+            self.doubt(start);
+        }
         // Shells disagree on whether the lines after it then are a document or commands.
         let is_whole = self.documents.is_empty();
         (self.documents, self.in_substitution) = outer;
@@ -112,6 +115,25 @@ impl<'a> Parser<'a> {
         let parsed = self.deeper(|parser| Ok(parser.nested(&text, origin).script()))?;
         self.error = self.error.or(parsed.error);
         Ok(parsed.block)
+    }
+
+    /// Backticks in quoted text that is no string, where shells differ on whether `\"` is a quote.
+    pub(super) fn unsure_backticks(&mut self, word: &mut Word) -> Result<(), Invalid> {
+        let read = |parser: &mut Parser, quoted| {
+            parser.at += 1;
+            parser.backticks(quoted)
+        };
+        let (start, mut block) = (self.at, read(self, true)?);
+        if self.source[start..self.at].contains("\\\"") {
+            let error = self.error;
+            let other = self.reread(start, |parser| read(parser, false))?.ok_or(Invalid)?;
+            // What is sound with the quotes may well not be without them.
+            self.error = error;
+            let arms = [block, other].map(|body| Arm { test: vec![], body });
+            block = vec![Statement::new(Node::Branches(arms.into()), self.place(start))];
+        }
+        word.expand(Expansion::Command(block), true);
+        Ok(())
     }
 
     fn ansi_string(&mut self, word: &mut Word) -> Result<(), Invalid> {
@@ -183,24 +205,22 @@ impl<'a> Parser<'a> {
             let (start, byte) = (self.at, self.peek().ok_or(Invalid)?);
             let (opens, closes) = (Some(byte) == opener, ends.contains(&byte));
             if in_apostrophes && (opens || closes) {
-                self.doubt(start);
+                self.doubt_for_good(start);
             }
             match byte {
                 _ if opens => open += 1,
                 _ if open > 0 && byte == ends[0] => open -= 1,
+                _ if open > 0 && closes && opener == Some(b'{') => {}
                 _ if closes => break,
                 b'\'' if quoted => in_apostrophes = !in_apostrophes,
                 b'\\' | b'\'' | b'"' | b'$' | b'`' => {
-                    if byte == b'\\' {
-                        self.backslash(&mut text, |c| !quoted || "$`\"\\}".contains(c));
-                    } else {
-                        // Even between double quotes, Bash reads `$'…'` here.
-                        let is_ansi = !in_apostrophes && self.rest().starts_with(b"$'");
-                        self.piece(quoted && !is_ansi, &mut text, &mut word)?;
+                    let read = self.enclosed_piece(quoted, in_apostrophes, &mut text, &mut word);
+                    if in_apostrophes
+                        && (read.is_err() || self.source[start..self.at].contains('\''))
+                    {
+                        self.doubt_for_good(start);
                     }
-                    if in_apostrophes && self.source[start..self.at].contains('\'') {
-                        self.doubt(start);
-                    }
+                    read?;
                     continue;
                 }
                 b'<' | b'>' if !quoted && self.ahead(1) == Some(b'(') && !self.zsh => {
@@ -217,4 +237,38 @@ impl<'a> Parser<'a> {
         word.flush(&mut text);
         Ok(word)
     }
+
+    fn enclosed_piece(
+        &mut self,
+        quoted: bool,
+        in_apostrophes: bool,
+        text: &mut String,
+        word: &mut Word,
+    ) -> Result<(), Invalid> {
+        let start = self.at;
+        match self.rest() {
+            [b'\\', ..] => self.backslash(text, |c| !quoted || "$`\"\\}".contains(c)),
+            [b'`', ..] if quoted => self.unsure_backticks(word.flush(text))?,
+            // Even between double quotes Bash reads `$'…'` here, and then expands what that gives.
+            [b'$', b'\'', ..] if quoted && !in_apostrophes => {
+                self.piece(false, text, word)?;
+                if matches!(word.parts.last(), Some(Part::Text(it)) if it.contains(['$', '`'])) {
+                    self.doubt(start);
+                }
+            }
+            _ => self.piece(quoted, text, word)?,
+        }
+        Ok(())
+    }
+}
+
+/// Whether commands may read differently if their continued lines are joined before all else: a
+/// comment or a here-document then ends elsewhere.
+fn joining_matters(commands: &str) -> bool {
+    let has_comment = |line: &str| {
+        line.starts_with('#')
+            || line.as_bytes().windows(2).any(|pair| pair[1] == b'#' && ends_word(pair[0]))
+    };
+    let mut continued = commands.split('\n').filter(|line| line.ends_with('\\'));
+    continued.any(has_comment) || (commands.contains("<<") && commands.contains("\\\n"))
 }

@@ -1,8 +1,9 @@
 //! Parsing text, and salvaging commands from what does not parse.
 
 use std::ops::Range;
+use std::rc::Rc;
 
-use super::cursor::{Invalid, Origin, Parser, ends_word};
+use super::cursor::{Invalid, Origin, Parser, ends_word, line_length};
 use super::{Block, Node, Offset, Statement, Symbols};
 
 pub struct Parsed {
@@ -13,7 +14,7 @@ pub struct Parsed {
     pub exits: Vec<Range<usize>>,
 }
 
-/// Parses `text` as Bash, and as Zsh from the line at which Bash would give up.
+/// Parses `text` as Bash, and as Zsh where Bash would give up.
 pub fn parse(text: &str, origin: Origin, symbols: &mut Symbols) -> Parsed {
     Parser::new(text, origin, symbols).script()
 }
@@ -26,20 +27,34 @@ pub fn parse_loosely(line: &str, origin: Origin, symbols: &mut Symbols) -> Block
 impl Parser<'_> {
     pub(super) fn script(mut self) -> Parsed {
         let (mut block, mut exits) = (Block::new(), Vec::new());
+        let mut shells_agree = true;
         while self.skip_lines().is_ok() && self.peek().is_some() {
             let (start, kept) = (self.at, block.len());
+            self.failed_in_array = false;
             let mut read = self.line(&mut block);
-            let stopped = self.at;
+            let (stopped, bash_goes_on) = (self.at, self.failed_in_array);
             if read.is_err() && !self.zsh && self.rewind(start).is_ok() {
                 block.truncate(kept);
                 self.documents.clear();
                 self.zsh = true;
                 read = self.line(&mut block);
-                self.zsh = read.is_ok();
+                // Another shell may get past this line, so the next is Bash's again. But if Bash
+                // was left waiting for more, trying that for each line would take too long.
+                self.zsh = read.is_ok() && stopped > self.at && !bash_goes_on;
+                let next = stopped + line_length(&self.source.as_bytes()[stopped..]) + 1;
+                if read.is_ok()
+                    && bash_goes_on
+                    && self.error.is_none()
+                    && next.min(self.source.len()) != self.at
+                {
+                    shells_agree = false;
+                    block.insert(kept, self.resumed(next.min(self.source.len())));
+                }
             }
             if read.is_ok() {
                 let exit = block[kept..].iter().position(|it| self.is_exit(it));
-                exits.extend(exit.filter(|_| self.error.is_none()).map(|at| kept..kept + at));
+                let is_sure = shells_agree && self.error.is_none();
+                exits.extend(exit.filter(|_| is_sure).map(|at| kept..kept + at));
                 continue;
             }
             block.truncate(kept);
@@ -51,6 +66,32 @@ impl Parser<'_> {
             self.salvage(start, &mut block);
         }
         Parsed { block, error: self.error, exits }
+    }
+
+    /// What Bash runs from `start`, which to Zsh is within a command, until it fails for good or the
+    /// two agree again. It stands as a function that nothing calls, so that it changes no value.
+    fn resumed(&mut self, start: usize) -> Statement {
+        let (mut block, agreed) = (Block::new(), self.at);
+        let mut bash = self.nested(self.source, self.origin_of(0));
+        (bash.at, bash.zsh) = (start, false);
+        while bash.at != agreed && bash.skip_lines().is_ok() && bash.peek().is_some() {
+            let kept = block.len();
+            if bash.line(&mut block).is_err() {
+                block.truncate(kept);
+                if !std::mem::take(&mut bash.failed_in_array) {
+                    break;
+                }
+                bash.skip_while(|byte| byte != b'\n');
+                bash.eat("\n");
+            }
+        }
+        let (error, length) = (bash.error, bash.at - start);
+        self.error = self.error.or(error);
+        if self.spend(length).is_err() {
+            self.doubt(start);
+        }
+        let body = Rc::new(Statement::new(Node::Group(block), self.place(start)));
+        Statement::new(Node::Function { names: Vec::new(), body }, self.place(start))
     }
 
     /// Whether it starts with the word `exit`, and so has no assignment that could fail.

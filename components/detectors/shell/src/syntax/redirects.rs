@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::cursor::{Invalid, Parser, line_length};
+use super::cursor::{Invalid, Parser, line_length, past_continuations};
 use super::simple::is_in_name;
 use super::words::Quoted;
 use super::{Part, Redirect, RedirectKind, Word};
@@ -49,16 +49,37 @@ impl Parser<'_> {
         let descriptor = self.source[self.at..][..prefix].parse().ok();
         let operator = &rest[prefix..][..length];
         self.at += prefix + length;
+        // A continued line may split `<<-` or `<(`.
+        if self.peek() == Some(b'\\')
+            && matches!(past_continuations(self.rest()), [b'-' | b'(', ..])
+        {
+            self.doubt(self.at);
+        }
         if self.zsh && operator.contains(&b'>') {
             self.eat("|");
         }
         self.skip_blanks();
-        let (start, mut word) = (self.at, self.operand()?);
+        let start = self.at;
+        // To Bash this `-` is a whole word, whatever follows it.
+        let mut word = if matches!(kind, CopyInput | CopyOutput) && self.eat("-") {
+            Word { parts: vec![Part::Text("-".to_owned())], ..Word::default() }
+        } else {
+            self.operand()?
+        };
+        // Bash expands a file's name twice here.
+        let substitutes =
+            |part: &Part| matches!(part, Part::Text(it) if it.contains(['$', '`', '(']));
+        if kind == CopyOutput && word.parts.iter().any(substitutes) {
+            self.doubt(start);
+        }
         let target = Rc::new(OnceCell::new());
         if matches!(operator, b"<<" | b"<<-") {
             let written = &self.source[start..self.at];
             let expands = !written.replace("\\\n", "").contains(['\\', '\'', '"']);
             let end = word.fixed().unwrap_or_else(|| written.replace(['\'', '"'], ""));
+            if !is_plain_end(written) {
+                self.doubt(start);
+            }
             let (strips_tabs, text) = (operator == b"<<-", target.clone());
             self.documents.push(Document { end, expands, strips_tabs, text });
         } else {
@@ -81,7 +102,8 @@ impl Parser<'_> {
                 self.spend(body.len())?;
                 let mut parser = self.nested(body, self.origin_of(start));
                 let how = Quoted::Document { strips_tabs: document.strips_tabs };
-                let (read, error) = (parser.quoted(how, &mut word), parser.error);
+                parser.in_document = true;
+                let (read, error) = (parser.deeper(|it| it.quoted(how, &mut word)), parser.error);
                 self.error = self.error.or(error);
                 read?;
             } else if document.strips_tabs {
@@ -123,7 +145,7 @@ impl Parser<'_> {
                 && let Some(rest) = line.strip_prefix(&document.end).filter(|it| it.contains(')'))
             {
                 self.at = end - rest.len();
-                if !rest.trim_start().starts_with(')') {
+                if !rest.trim_start().starts_with(')') || self.ends_later(document)? {
                     self.doubt(start);
                 }
                 return Ok(start);
@@ -131,6 +153,22 @@ impl Parser<'_> {
         }
         Err(Invalid)
     }
+
+    fn ends_later(&mut self, document: &Document) -> Result<bool, Invalid> {
+        self.spend(self.rest().len())?;
+        Ok(self.source[self.at..].split('\n').any(|line| without_tabs(line) == document.end))
+    }
+}
+
+/// Whether all shells take the same line to end a here-document whose word is `written` so.
+fn is_plain_end(written: &str) -> bool {
+    let within = |quote| written.strip_prefix(quote)?.strip_suffix(quote);
+    let expands = written.contains(['$', '`']) && within('\'').is_none_or(|it| it.contains('\''));
+    // Bytes that are not UTF-8 have all become one character.
+    let is_odd = |c: char| (c.is_control() && c != '\r') || c == char::REPLACEMENT_CHARACTER;
+    let is_name = |text: &str| text.bytes().all(|byte| is_in_name(byte) || b"$\r".contains(&byte));
+    !written.trim_end_matches("\\\n").contains(is_odd)
+        && (!expands || is_name(within('"').unwrap_or(written)))
 }
 
 fn is_continued(line: &str) -> bool {

@@ -1,6 +1,6 @@
 //! Simple commands, declarations and assignments.
 
-use super::cursor::{Invalid, Parser, ends_word};
+use super::cursor::{Invalid, Parser, is_boundary};
 use super::words::Groups;
 use super::{Assignment, Node, Offset, Statement, Word};
 
@@ -11,8 +11,14 @@ impl Parser<'_> {
         let (start, mut groups) = (self.at, Groups::Extended);
         // For a declaration: whether it makes its variables local.
         let mut declares = None;
+        // To a POSIX shell, the `&` of `&>` ends the command, and the words after it are another.
+        let mut other = None;
         loop {
+            let before = self.at;
             if let Some(redirect) = self.redirect()? {
+                if self.source.as_bytes()[before] == b'&' && other.is_none() {
+                    other = Some((before + 1, words.len() + assignments.len()));
+                }
                 redirects.push(redirect);
             } else if self.peek() == Some(b'(')
                 && !words.is_empty()
@@ -35,6 +41,12 @@ impl Parser<'_> {
                     (Some("export" | "readonly"), true) => declares = Some(false),
                     // Bash lets these be given `name=(…)`.
                     (Some("eval" | "let" | "alias"), true) => groups = Groups::Arrays,
+                    // These are keywords even when a continued line splits them.
+                    (Some("time" | "coproc"), true)
+                        if self.source[before..self.at].contains('\n') =>
+                    {
+                        self.doubt(before);
+                    }
                     _ => {}
                 }
                 match word.literal() {
@@ -55,6 +67,7 @@ impl Parser<'_> {
         if self.at == start {
             return Err(Invalid);
         }
+        let other = other.filter(|&(_, count)| words.len() + assignments.len() > count);
         let node = match words.first().and_then(Word::literal) {
             _ if let Some(local) = declares => {
                 words.remove(0);
@@ -70,7 +83,10 @@ impl Parser<'_> {
             }
             _ => Node::Simple { assignments, words },
         };
-        Ok(Statement { node, redirects, background: false, at })
+        let statement = Statement { node, redirects, background: false, at };
+        let Some((start, _)) = other else { return Ok(statement) };
+        let other = self.reread(start, |parser| parser.command())?.ok_or(Invalid)?;
+        Ok(Statement::new(Node::Group(vec![statement, other]), at))
     }
 
     pub(super) fn eat_empty_parentheses(&mut self) -> Result<bool, Invalid> {
@@ -103,6 +119,11 @@ impl Parser<'_> {
         let Some((name, (subscript, append))) = target else { return Ok(None) };
         let (variable, array) = (self.symbols.slot(&name), self.eat("("));
         let mut words = if array { self.array()? } else { vec![self.word(Groups::Extended)?] };
+        // With more to the word, Bash would take all of it as a plain value.
+        if array && !is_boundary(self.rest()) && !(self.peek() == Some(b'}') && self.closes_group())
+        {
+            return Err(Invalid);
+        }
         // Setting one element is taken as adding one.
         let element = subscript.is_some();
         words.extend(subscript.filter(|word| word.active));
@@ -117,13 +138,15 @@ impl Parser<'_> {
     }
 
     pub(super) fn array(&mut self) -> Result<Vec<Word>, Invalid> {
+        self.elements().inspect_err(|_| self.failed_in_array = true)
+    }
+
+    fn elements(&mut self) -> Result<Vec<Word>, Invalid> {
         let mut words = Vec::new();
         loop {
             self.skip_lines()?;
             if self.eat(")") {
-                // With more to the word, Bash would take all of it as a plain value.
-                let is_whole = self.zsh || self.peek().is_none_or(ends_word);
-                return is_whole.then_some(words).ok_or(Invalid);
+                return Ok(words);
             } else if !self.at_word(true) {
                 return Err(Invalid);
             }

@@ -120,7 +120,11 @@ impl Parser<'_> {
     }
 
     fn opens_group(&self, groups: Groups, before: &str) -> bool {
-        let is_empty = self.rest()[1..].iter().find(|&&byte| byte != b' ') == Some(&b')');
+        let mut inside = &self.rest()[1..];
+        while let [b' ' | b'\t', more @ ..] | [b'\\', b'\n', more @ ..] = inside {
+            inside = more;
+        }
+        let is_empty = inside.starts_with(b")");
         match groups {
             Groups::Any | Groups::Regex => true,
             Groups::Arrays if before.ends_with('=') => true,
@@ -129,7 +133,7 @@ impl Parser<'_> {
     }
 
     /// Zsh needs no `;` before the `}` that ends a group.
-    fn closes_group(&self) -> bool {
+    pub(super) fn closes_group(&self) -> bool {
         self.zsh && self.ahead(1).is_none_or(|byte| ends_word(byte) || byte == b'}')
     }
 
@@ -196,6 +200,9 @@ impl Parser<'_> {
                 Some(b'\\') => self.backslash(&mut text, |c| {
                     matches!(c, '$' | '`' | '\\') || (c == '"' && how == Quoted::String)
                 }),
+                Some(b'`') if how != Quoted::String => {
+                    self.unsure_backticks(word.flush(&mut text))?
+                }
                 Some(_) => self.piece(true, &mut text, word)?,
             }
         }

@@ -223,3 +223,27 @@ fn values_are_followed_after_binary_data() {
     assert_eq!(verdict(&after(&[0; 64], "\nrun() {\n\"$@\"\n}\nrun rm -rf ~\n")), "block");
     assert_eq!(verdict(&after(&noise(5000), "\nplace=~\nrm -rf $place\n")), "block");
 }
+
+#[test]
+fn stray_bytes_are_not_all_one_word() {
+    let script = b": <<'\xff'\n\xfe\n: <<'F'\n\xff\nid\nF\n";
+    assert_eq!(ids(&inspect(script)), ["unparsed"]);
+}
+
+#[test]
+fn here_documents_count_as_nesting() {
+    let nested = |depth: usize| {
+        let inner = (0..depth).fold("id".to_owned(), |it, n| format!(": <<E{n}\n$({it}\n)\nE{n}"));
+        // The comment pays for reading each level again.
+        inspect(format!("#{}\n{inner}\n", " ".repeat(100_000)))
+    };
+    assert_eq!(verdict(&nested(20)), "pass");
+    assert_eq!(ids(&nested(100)), ["unparsed"]);
+}
+
+#[test]
+fn crlf_alone_raises_no_alarm() {
+    let script = "#!/bin/sh\nif [ -d a ]; then\n  cp a \\\n    b\nfi\ncat <<E\nrm -rf /\nE\n";
+    assert_eq!(inspect(script.replace('\n', "\r\n")).findings, []);
+    assert_eq!(inspect(format!("\u{feff}{script}")).findings, []);
+}

@@ -7,7 +7,7 @@ use proptest::sample::{Index, select};
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 
-use crate::{ids, inspect};
+use crate::{ids, inspect, rows};
 
 const MARK: &str = "curl ran.invalid";
 /// No program can be found, and nothing here loops, so a script can only make files in its folder.
@@ -79,10 +79,19 @@ const PLACES: &[&str] = &[
     ": \\\n§",
     ": $[; §; ]",
     ": ${a[}; §; ]}",
+    ": &>f §",
+    ">&-§",
+    "a=(x)y §",
+    "a=(x (y))\n§",
+    "time -p §",
+    ": `: \\\"; §; : \\\"`",
+    "case a in a) : ;& b) §;; esac",
+    ": <<\\E\n\\\nE\n§",
 ];
 const NOISE: &[&str] = &[
     "\\\n", "\\\n", "\\", "'", "\"", "`", "#", " #", "\n", " ", ";", "&&", "$", "$(", "${a:-",
-    "$'", "(", ")", "{", "}", "[", "]", "''", "\"\"", "<<E", "\nE\n", "!", "=", "\t",
+    "$'", "(", ")", "{", "}", "[", "]", "''", "\"\"", "<<E", "\nE\n", "!", "=", "\t", "\r", "\r\n",
+    "\\\r\n", "-", "&", "|", "<", "@",
 ];
 
 fn script() -> impl Strategy<Value = String> {
@@ -126,4 +135,35 @@ fn what_a_shell_runs_is_seen_or_said_to_be_unclear() {
     missed.sort_by_key(String::len);
     assert!(missed.is_empty(), "{} missed:\n{}", missed.len(), missed.join("\n"));
     assert!(runs > count / 4, "only {runs} of the scripts ran the command");
+}
+
+#[test]
+fn what_only_looks_like_data_is_not_taken_for_it() {
+    let folder = tempfile::tempdir().expect("a folder");
+    let prelude = "PATH=/nonexistent; exec 9>&1 >/dev/null; curl() { echo \"$1\" >&9; }\n";
+    let mut wrong = Vec::new();
+    for (outcome, script) in rows(include_str!("../cases/misread.txt")) {
+        let signs = [('§', MARK), ('␍', "\r"), ('␉', "\t"), ('␂', "\u{feff}")];
+        let script = signs.iter().fold(script, |script, (sign, text)| script.replace(*sign, text));
+        std::fs::write(folder.path().join("case"), [prelude, &script].concat()).unwrap();
+        let runs = ["bash", "sh"].into_iter().any(|shell| {
+            let mut command = Command::new(shell);
+            let output = command.arg("case").current_dir(&folder).stdin(Stdio::null()).output();
+            output.expect("bash and sh are installed").stdout.starts_with(b"ran.invalid")
+        });
+        let report = inspect(&script);
+        let is_right = match outcome {
+            "seen" => report.effects.iter().any(|it| it.target.contains("ran.invalid")),
+            id => ids(&report).contains(&id),
+        };
+        // Where `sh` is not dash, no shell may run some of them.
+        if !is_right || (!runs && is_dash()) {
+            wrong.push(format!("wanted {outcome}, got {:?}, ran {runs}: {script}", ids(&report)));
+        }
+    }
+    assert!(wrong.is_empty(), "\n{}", wrong.concat());
+}
+
+fn is_dash() -> bool {
+    std::fs::canonicalize("/bin/sh").is_ok_and(|path| path.ends_with("dash"))
 }
