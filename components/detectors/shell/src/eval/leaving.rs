@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Machine;
 use crate::syntax::{Expansion, Node, Parameter, Part, Statement, Word};
-use crate::value::MAX_VARIANTS;
+use crate::value::{MAX_VARIANTS, is_hole};
 
 /// What self-extracting scripts run on the line of their `exit`. Many other commands can fail in a
 /// way that makes Bash drop the rest of the line and go on with the next.
@@ -116,7 +116,8 @@ impl Machine {
 
     fn is_harmless(&self, command: &str) -> bool {
         let name = command.split_whitespace().next().unwrap_or(":");
-        command.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" .:".contains(&byte))
+        // What is not known of evaluated text is a blind spot wherever it stands.
+        command.chars().all(|c| c.is_ascii_alphanumeric() || " .:-/".contains(c) || is_hole(c))
             && HARMLESS.contains(&name)
             && !self.functions.is_defined(name)
     }

@@ -42,7 +42,18 @@ impl Parser<'_> {
             return self.function(Vec::new());
         }
         let start = self.at;
-        let Some(word) = self.attempt(Self::arithmetic)? else { return self.subshell() };
+        let Some(word) = self.attempt(Self::arithmetic)? else {
+            let node = self.subshell()?;
+            // Having tried it as arithmetic, Bash runs the lines of a here-document in it.
+            let text = &self.source[start..self.at];
+            if past_continuations(&text.as_bytes()[1..]).starts_with(b"(")
+                && text.contains("<<")
+                && text.contains('\n')
+            {
+                self.doubt(start);
+            }
+            return Ok(node);
+        };
         let text = &self.source[start..self.at];
         let mut readings = vec![self.expanding(vec![word], start)];
         // A POSIX shell has no such command, and runs two subshells.

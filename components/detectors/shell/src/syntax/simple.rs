@@ -133,7 +133,9 @@ impl Parser<'_> {
     /// An optional `[index]`, then `=` or `+=`. The flag is set for the second.
     fn subscript_and_sign(&mut self) -> Option<(Option<Word>, bool)> {
         let subscript = if self.eat("[") { Some(self.subscript(false).ok()?) } else { None };
+        self.skip_continuations();
         let append = self.eat("+");
+        self.skip_continuations();
         self.eat("=").then_some((subscript, append))
     }
 

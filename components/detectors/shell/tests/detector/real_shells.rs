@@ -59,9 +59,9 @@ const PLACES: &[&str] = &[
     "for a in 1; { §; }",
     "case a in a) §;; esac",
     "case a in (b|$(§)) ;; esac",
-    "f() { §; }; f",
-    "f() (§); f",
-    "function f { §; }; f",
+    "ƒ() { §; }; ƒ",
+    "ƒ() (§); ƒ",
+    "function ƒ { §; }; ƒ",
     "time §",
     ": <<E\n$(§)\nE\n",
     ": <<'E'\nE\n§\nE\n",
@@ -98,7 +98,11 @@ fn script() -> impl Strategy<Value = String> {
     let places = prop::collection::vec(select(PLACES), 1..4);
     let noise = prop::collection::vec((any::<Index>(), select(NOISE)), 0..4);
     (places, noise).prop_map(|(places, noise)| {
-        let mut script = places.iter().fold("§".to_owned(), |inner, it| it.replace('§', &inner));
+        // With one name for all, noise that spoils an inner function would make the outer one recur.
+        let nest = |inner: String, (place, name): (&&str, &str)| {
+            place.replace('ƒ', name).replace('§', &inner)
+        };
+        let mut script = places.iter().zip(["p", "q", "r"]).fold("§".to_owned(), nest);
         for (at, noise) in noise {
             script.insert_str(script.floor_char_boundary(at.index(script.len() + 1)), noise);
         }
