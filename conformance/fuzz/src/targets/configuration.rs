@@ -93,7 +93,9 @@ fn liberties(config: &Config) -> Vec<i128> {
 /// What a project has no say in.
 fn the_machines(config: &Config) -> String {
     let Config { fetch, store, prober, gate, plugins, logging, signing_key, .. } = config;
-    let plugins = crate::Settings { values: Vec::new(), caps: [].into(), ..plugins.clone() };
+    // The built-in set would be shown with all of its bytes.
+    let sets = plugins.sets[1..].to_vec();
+    let plugins = crate::Settings { sets, values: Vec::new(), caps: [].into(), ..plugins.clone() };
     let places = (&fetch.proxy, &fetch.ca_bundle, &gate.helper, &logging.path);
     format!("{places:?} {store:?} {prober:?} {plugins:?} {}", signing_key.is_some())
 }
