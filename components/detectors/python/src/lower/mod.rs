@@ -34,8 +34,11 @@ pub fn lower(text: &str, recover: bool) -> Program {
     }
     let body = lowering.statements(statements);
     // Dropping the syntax tree recurses once for each term of a long sum, which the parser's own
-    // limit does not count. The instance ends with this call, and takes the memory with it.
-    std::mem::forget(parsed);
+    // limit does not count. The instance ends with this call, and takes the memory with it. A
+    // native process, such as the fuzzer, goes on, and its stack can hold a short program's tree.
+    if cfg!(target_family = "wasm") || text.len() > 16 << 10 {
+        std::mem::forget(parsed);
+    }
     lowering.builder.finish(body)
 }
 
