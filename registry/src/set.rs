@@ -52,7 +52,9 @@ impl Set {
     ) -> Result<Self, Error> {
         let location = Location::Folder(folder.to_owned());
         // The record is not named after the set, which a retired key could rename.
-        let record = format!("{}.json", Digest::of(format!("{folder:?} {signers}")).hex());
+        let mut sorted = signers.clone();
+        sorted.keys.sort_by_key(ToString::to_string);
+        let record = format!("{}.json", Digest::of(format!("{folder:?} {sorted}")).hex());
         let sets = home.child(crate::STATE)?;
         let _turn = sets.lock("lock").cannot("lock the record of plugin sets")?;
         let pin: Pin = match sets.read(&record)? {

@@ -113,6 +113,19 @@ fn a_configured_set_remembers_its_rotation() {
 }
 
 #[test]
+fn the_order_of_a_configured_sets_keys_does_not_make_it_forget() {
+    let [a, b] = signers();
+    let (home, set) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+    let home = PrivateDir::open(home.path()).unwrap();
+    let admit = |version, keys: &[_]| {
+        publish::write(set.path(), &sign(&index(version), &[&a]), &[CODE]).unwrap();
+        Set::admit_configured(set.path(), trust(1, keys), &home)
+    };
+    admit(2, &[&a, &b]).unwrap();
+    refused(admit(1, &[&b, &a]), "version 2 has been seen");
+}
+
+#[test]
 fn a_signed_version_that_is_refused_has_still_been_seen() {
     type Flaw = fn(&mut Index);
     let [a] = signers();
