@@ -111,6 +111,11 @@ fn a_rewritten_or_altered_log_is_refused() {
     }
     publish(&service, &admin, &user, EVIL);
     user.run("intel log").exits(0).says("first look");
+    let feed = fs::read_dir(user.state("intel")).unwrap().next().unwrap().unwrap();
+    let (record, seen) = (feed.path().join("log.json"), user.read(feed.path().join("log.json")));
+    fs::write(&record, seen.replace("\"format_version\": 1", "\"format_version\": 2")).unwrap();
+    user.run("intel log").refuses(32, "another release's");
+    fs::write(&record, seen).unwrap();
 
     // Someone on the way changes a reason, and has no key.
     let (site, key) = (Site::new(), service.public_key());

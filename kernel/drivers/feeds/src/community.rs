@@ -136,19 +136,24 @@ impl<'a> Service<'a> {
 
         let folder = updater.home.child(&state::folder(name))?;
         let _turn = folder.lock("log.lock").cannot("wait for another audit")?;
-        let seen = folder.read(SEEN)?.map(|text| serde_json::from_str::<Seen>(&text)).transpose();
+        let read = |text: String| {
+            serde_json::from_str::<Seen>(&text)
+                .ok()
+                .filter(|it| it.format_version == FORMAT_VERSION)
+        };
+        let seen = folder.read(SEEN)?.map(read);
         let place = folder.path().join(SEEN);
-        let damaged = |_| {
+        let damaged = || {
             Error::Trust(Fault::new(
                 "log_broken",
-                "the record of the log that you saw last time is damaged",
+                "the record of the log that you saw last time is damaged, or another release's",
                 format_args!(
                     "Restore it. Or, to take the log as it is now, run: {}",
                     arbitraitor_core::files::set_aside(&place)
                 ),
             ))
         };
-        let continues = seen.map_err(damaged)?.map(|it| it.log);
+        let continues = seen.map(|it| it.map(|it| it.log).ok_or_else(damaged)).transpose()?;
         let broken = |why: &dyn std::fmt::Display| {
             let remedy = format_args!(
                 "If the service was set up anew, remove {}.",
