@@ -95,10 +95,14 @@ def download(folder: Path) -> None:
     def reset() -> None:
         copy.unlink(missing_ok=True)
         shutil.rmtree(folder / "state/store", ignore_errors=True)
+        os.sync()
 
+    # The gate does not report success until the file is on the disk.
+    synced = ["sh", "-c", f'"$@" && sync {copy}', "sh", *peer]
     for megabytes in (100, 1000):
         write_random(folder / "large", megabytes)
-        costs.append(compare(f"Fetch of {megabytes} MB", ours, peer, 3, reset))
+        costs.append(compare(f"Fetch of {megabytes} MB", ours, peer, 5, reset))
+        compare("  beside curl and sync", ours, synced, 5, reset)
     growth(*costs)
 
 
