@@ -70,7 +70,7 @@ pub fn is_defence(name: &str) -> bool {
         osquery ossec-hids santad sentinelone sentinel-agent cbagentd sophos-spl elastic-endpoint \
         xprotect syspolicyd snort suricata tripwire sshguard rsyslogd syslogd ip6tables";
     // Units and launch jobs wrap the name in dotted labels: `auditd.service`, `com.maker.santad`.
-    let is_known = |label| crate::text::is_listed(NAMES, label);
+    let is_known = |label| crate::text::listed_in_any_case(NAMES, label);
     file_name(name).split('.').any(is_known)
 }
 

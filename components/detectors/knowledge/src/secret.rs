@@ -1,6 +1,6 @@
 //! Which variables hold secrets, and whose they are.
 
-use crate::text::is_listed;
+use crate::text::listed_in_any_case;
 use crate::url::owner_label;
 
 /// Whether a secret is going to the service that issued it.
@@ -27,11 +27,11 @@ pub fn is_secret_name(name: &str) -> bool {
     let mut previous = "";
     let mut secret = name.eq_ignore_ascii_case("DATABASE_URL");
     for word in name.split(['_', '-']) {
-        let key = word.eq_ignore_ascii_case("key") && is_listed(KEY_KINDS, previous);
-        if key || is_listed(SECRET_WORDS, word) || word.ends_with("PASSWORD") {
+        let key = word.eq_ignore_ascii_case("key") && listed_in_any_case(KEY_KINDS, previous);
+        if key || listed_in_any_case(SECRET_WORDS, word) || word.ends_with("PASSWORD") {
             secret = true;
         } else if secret
-            && is_listed(ABOUT_WORDS, word)
+            && listed_in_any_case(ABOUT_WORDS, word)
             && !previous.eq_ignore_ascii_case("database")
         {
             return false;
@@ -45,7 +45,7 @@ pub fn is_secret_name(name: &str) -> bool {
 pub fn ownership(name: &str, host: &str) -> Ownership {
     let (name, host) = (name.to_ascii_lowercase(), host.to_ascii_lowercase());
     let generic =
-        |word| [SECRET_WORDS, KEY_KINDS, NEUTRAL_WORDS].iter().any(|l| is_listed(l, word));
+        |word| [SECRET_WORDS, KEY_KINDS, NEUTRAL_WORDS].iter().any(|l| listed_in_any_case(l, word));
     let words: Vec<&str> =
         name.split(['_', '-']).filter(|&word| word.len() > 1 && !generic(word)).collect();
     // Each piece must match, so that `service-telemetry` cannot pass for `service`.

@@ -50,14 +50,31 @@ pub fn printable_runs(bytes: &[u8], shortest: usize) -> impl Iterator<Item = &st
         .filter_map(|run| str::from_utf8(run).ok())
 }
 
-/// Whether `word`, in any case, is in the space-separated `list` of lower-case words.
-pub(crate) fn is_listed(list: &str, word: &str) -> bool {
+/// Whether `word` is in the space-separated `list`.
+pub fn listed(list: &str, word: &str) -> bool {
     let (list, word) = (list.as_bytes(), word.as_bytes());
-    let Some(first) = word.first().filter(|_| !word.contains(&b' ')) else { return false };
-    memchr::memchr_iter(first.to_ascii_lowercase(), list).any(|at| {
+    let Some(&first) = word.first() else { return list.is_empty() };
+    memchr::memchr_iter(first, list).any(|at| {
         (at == 0 || list[at - 1] == b' ')
             && list.get(at + word.len()).is_none_or(|&byte| byte == b' ')
-            && list.get(at..at + word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word))
+            && list[at..].starts_with(word)
+            && !word.contains(&b' ')
+    })
+}
+
+/// The same for a `word` in any case, and a `list` in lower case.
+pub(crate) fn listed_in_any_case(list: &str, word: &str) -> bool {
+    match word.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        true => listed(list, &word.to_ascii_lowercase()),
+        false => listed(list, word),
+    }
+}
+
+/// Like `contains`, whose preparation takes longer in WebAssembly than a search of a short text.
+pub fn holds(text: &str, part: &'static str) -> bool {
+    let (text, part) = (text.as_bytes(), part.as_bytes());
+    part.first().is_none_or(|&first| {
+        memchr::memchr_iter(first, text).any(|at| text[at..].starts_with(part))
     })
 }
 

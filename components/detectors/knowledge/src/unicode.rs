@@ -9,11 +9,13 @@ pub fn find_bidi(text: &str) -> Option<usize> {
 
 /// Whether `word` mixes ASCII letters with letters that imitate them, or with invisible ones.
 pub fn is_deceptive(word: &str) -> bool {
-    let mixed = |piece: &str| {
-        piece.chars().any(|c| c.is_ascii_alphabetic())
-            && piece.chars().any(|c| is_confusable(c) || is_invisible(c))
-    };
-    !word.is_ascii() && word.split(|c: char| c.is_ascii() && !c.is_ascii_alphabetic()).any(mixed)
+    let mixed = |piece: &str| piece.bytes().any(|it| it.is_ascii_alphabetic()) && misleads(piece);
+    misleads(word) && word.split(|c: char| c.is_ascii() && !c.is_ascii_alphabetic()).any(mixed)
+}
+
+/// Whether any character of `text` is invisible, or a double of an ASCII letter.
+pub(crate) fn misleads(text: &str) -> bool {
+    !text.is_ascii() && text.chars().any(|c| !c.is_ascii() && (is_confusable(c) || is_invisible(c)))
 }
 
 /// Whether `c` is a Cyrillic, Greek, full-width or mathematical double of an ASCII letter.

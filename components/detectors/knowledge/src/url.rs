@@ -2,6 +2,9 @@
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 
+use crate::text::{holds, listed};
+use crate::unicode;
+
 /// A URL in pieces. Parsing is as tolerant as a download tool's, and the scheme may be missing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Url<'a> {
@@ -114,8 +117,9 @@ impl<'a> Url<'a> {
             "/opc/v2/",
             "/openstack/latest/",
         ];
-        (paths.iter().any(|path| self.rest.starts_with(path)) || self.kind() == HostKind::Metadata)
-            && marks.iter().any(|mark| self.rest.contains(mark))
+        marks.iter().any(|mark| holds(self.rest, mark))
+            && (paths.iter().any(|path| self.rest.starts_with(path))
+                || self.kind() == HostKind::Metadata)
     }
 
     /// Host, port and path, without the scheme, user or query, which may hold credentials.
@@ -139,7 +143,7 @@ impl HostKind {
 /// What kind of place `host` is.
 pub fn classify_host(host: &str) -> HostKind {
     let host = host.to_ascii_lowercase();
-    let v6 = host.parse::<Ipv6Addr>().ok();
+    let v6 = holds(&host, ":").then(|| host.parse::<Ipv6Addr>().ok()).flatten();
     if let Some(address) = parse_ipv4(&host).or(v6.and_then(|v6| v6.to_ipv4_mapped())) {
         return match address.octets() {
             [169, 254, 169, 254] | [169, 254, 170, 2 | 23] | [100, 100, 100, 200] => {
@@ -153,17 +157,17 @@ pub fn classify_host(host: &str) -> HostKind {
     let within = |domain: &str| {
         host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
     };
-    // One search for the owner's name spares most hosts the walk through a list.
-    let listed = |list: &str| list.contains(owner_label(&host)) && list.split(' ').any(within);
+    // Every listed name has two labels.
+    let domain = memchr::memrchr_iter(b'.', host.as_bytes()).nth(1).map_or(0, |dot| dot + 1);
+    let belongs = |list| listed(list, &host[domain..]) || starts_as(list, &host);
     match host.as_str() {
         "::1" => HostKind::Loopback,
         "fd00:ec2::254" | "metadata" | "instance-data" => HostKind::Metadata,
         _ if v6.is_some() => HostKind::RawAddress,
         _ if within("localhost") => HostKind::Loopback,
         _ if host.starts_with("metadata.") && within("internal") => HostKind::Metadata,
-        _ if listed(SHORTENERS) => HostKind::Shortener,
-        _ if starts_as(SHORTENERS, &host) => HostKind::Shortener,
-        _ if listed(SINKS) || starts_as(SINKS, &host) || within("onion") => HostKind::Sink,
+        _ if belongs(SHORTENERS) => HostKind::Shortener,
+        _ if belongs(SINKS) || within("onion") => HostKind::Sink,
         _ if is_mining_pool(&host) => HostKind::MiningPool,
         _ if is_look_alike(&host) => HostKind::LookAlike,
         _ => HostKind::Named,
@@ -202,18 +206,18 @@ fn starts_as(list: &str, host: &str) -> bool {
     let Some((end, _)) = host.match_indices('.').nth(1) else { return false };
     let (front, rest) = (&host[..end], &host[end + 1..]);
     // `t.co.uk` is a name of its own.
-    rest.len() > 2 && list.contains(front) && list.split(' ').any(|it| it == front)
+    rest.len() > 2 && listed(list, front)
 }
 
 fn is_mining_pool(host: &str) -> bool {
     let marks = ["minexmr", "supportxmr", "xmrpool", "moneroocean", "nanopool", "hashvault"];
-    marks.iter().any(|mark| host.contains(mark)) || host.starts_with("xmr.")
+    marks.iter().any(|mark| holds(host, mark)) || host.starts_with("xmr.")
 }
 
 fn is_look_alike(host: &str) -> bool {
     let owner = owner_label(host);
-    let undisguised = owner.replace("rn", "m").replace('0', "o").replace(['1', '!'], "i");
-    let is_disguised = |real: &str| undisguised == real || one_edit_apart(owner, real);
+    let undisguised = || owner.replace("rn", "m").replace('0', "o").replace(['1', '!'], "i");
+    let is_disguised = |real: &str| one_edit_apart(owner, real) || undisguised() == real;
     let labels: Vec<&str> = host.split('.').collect();
     let imitates = |real: &&str| {
         let mut after = labels.iter().copied().skip_while(|label| label != real).skip(1);
@@ -221,9 +225,8 @@ fn is_look_alike(host: &str) -> bool {
             && after.next().is_some_and(|label| label.len() > 2 || after.next().is_some());
         as_prefix || (owner != *real && owner.len().abs_diff(real.len()) < 3 && is_disguised(real))
     };
-    let misleads = |c| crate::unicode::is_confusable(c) || crate::unicode::is_invisible(c);
     labels.iter().any(|label| label.starts_with("xn--"))
-        || (!host.is_ascii() && host.chars().any(misleads))
+        || unicode::misleads(host)
         || IMITATED.iter().any(imitates)
 }
 
@@ -237,6 +240,22 @@ fn one_edit_apart(left: &str, right: &str) -> bool {
             shorter_left == Some(right)
                 || Some(left) == shorter_right
                 || shorter_left == shorter_right
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_listed_name_is_found_with_its_subdomains() {
+        for (list, kind) in [(SHORTENERS, HostKind::Shortener), (SINKS, HostKind::Sink)] {
+            for name in list.split(' ') {
+                assert_eq!(classify_host(name), kind, "{name}");
+                assert_eq!(classify_host(&format!("a.b.{name}")), kind, "{name}");
+                assert_eq!(classify_host(&format!("not{name}")), HostKind::Named, "{name}");
+            }
         }
     }
 }

@@ -119,9 +119,10 @@ impl Values {
             self.spend(option.len() + 64);
             sources.extend(self.sources(option));
             let nested = self.as_hole(option).map(|hole| &hole.choices).filter(|it| !it.is_empty());
-            for choice in nested.cloned().unwrap_or_else(|| vec![option.into()]) {
-                if choices.len() < MAX_VARIANTS && !choices.contains(&choice) {
-                    choices.push(choice);
+            let alone = nested.is_none().then(|| Rc::from(option));
+            for choice in nested.into_iter().flatten().chain(&alone) {
+                if choices.len() < MAX_VARIANTS && !choices.contains(choice) {
+                    choices.push(choice.clone());
                 }
             }
         }
@@ -151,7 +152,7 @@ impl Values {
         if is_constant(text) {
             return Vec::new();
         }
-        let holes = text.chars().filter_map(|c| self.hole(c));
+        let holes = reserved(text).filter_map(|(_, c)| self.hole(c));
         let sources: Vec<Source> = holes.flat_map(|hole| hole.sources.iter().cloned()).collect();
         self.spend(text.len() + 32 * sources.len());
         tidy(sources)
@@ -223,10 +224,11 @@ impl Values {
             let choice = |(at, c)| Some((at, self.hole(c).filter(|it| !it.choices.is_empty())?));
             // Only the first and last choices are varied in full: they hold the host, the folder
             // and the name, and varying the others would multiply.
-            match text.char_indices().find_map(choice).filter(|_| openings.next().is_some()) {
+            let first = reserved(&text).find_map(choice);
+            match first.filter(|_| openings.next().is_some()) {
                 Some((at, hole)) => {
                     let (before, after) = (&text[..at], &text[at + SEPARATOR.len_utf8()..]);
-                    let more_follow = after.char_indices().any(|it| choice(it).is_some());
+                    let more_follow = reserved(after).any(|it| choice(it).is_some());
                     let taken = if more_follow && !before.is_empty() && !with_empty {
                         1
                     } else {
@@ -272,7 +274,25 @@ pub fn is_hole(c: char) -> bool {
 }
 
 pub fn is_constant(text: &str) -> bool {
-    text.is_ascii() || !text.contains(is_hole)
+    text.is_ascii() || !reserved(text).any(|(_, c)| is_hole(c))
+}
+
+pub fn is_list(text: &str) -> bool {
+    !text.is_ascii() && reserved(text).any(|(_, c)| c == SEPARATOR)
+}
+
+/// The same as splitting at each [`SEPARATOR`], and several times as fast.
+pub fn elements(text: &str) -> impl Iterator<Item = &str> {
+    let ends = reserved(text).filter(|(_, c)| *c == SEPARATOR).map(|(at, _)| at);
+    let mut start = 0;
+    ends.chain([text.len()])
+        .map(move |end| &text[std::mem::replace(&mut start, end + SEPARATOR.len_utf8())..end])
+}
+
+/// The characters that may be reserved, which all start with one of two bytes, and their offsets.
+fn reserved(text: &str) -> impl Iterator<Item = (usize, char)> {
+    memchr::memchr2_iter(0xf3, 0xf4, text.as_bytes())
+        .filter_map(|at| Some((at, text[at..].chars().next()?)))
 }
 
 /// Text from outside, with the characters reserved here replaced so that it cannot forge a hole.
@@ -312,8 +332,7 @@ pub fn to_bytes(text: &str) -> Vec<u8> {
 }
 
 fn is_plain(text: &str) -> bool {
-    // Every reserved character starts with one of these bytes.
-    memchr::memchr2(0xf3, 0xf4, text.as_bytes()).is_none() || !text.contains(is_private)
+    !reserved(text).any(|(_, c)| is_private(c))
 }
 
 fn is_private(c: char) -> bool {

@@ -1,10 +1,11 @@
 //! Programs that manage accounts and hold their secrets.
 
 use arbitraitor_knowledge::path::Private;
+use arbitraitor_knowledge::text::listed;
 use arbitraitor_sdk::detector::EffectKind;
 
 use super::logins::{self, ADMINISTRATORS};
-use super::options::{Options, listed};
+use super::options::Options;
 use super::{Call, Handler};
 use crate::eval::{Change, Machine};
 use crate::rules;

@@ -3,10 +3,11 @@
 use arbitraitor_knowledge::path::{self, Role};
 use arbitraitor_knowledge::program;
 use arbitraitor_knowledge::secret::is_secret_name;
+use arbitraitor_knowledge::text::listed;
 use arbitraitor_knowledge::url::Url;
 use arbitraitor_sdk::Confidence;
 
-use super::options::{Options, listed};
+use super::options::Options;
 use super::{Call, Handler, decoders};
 use crate::eval::Machine;
 use crate::rules;
@@ -304,7 +305,10 @@ fn set(machine: &mut Machine, call: &Call) -> String {
         [flag, option] if flag == "+o" && option == "history" => {
             machine.find(&rules::COVERING_TRACKS, &call.quoted())
         }
-        [flag, rest @ ..] if flag == "--" => machine.arguments = Some(rest.to_vec()),
+        // Loops rebuild a list an element at a time, so the old strings are used again.
+        [flag, rest @ ..] if flag == "--" => {
+            rest.clone_into(machine.arguments.get_or_insert_default())
+        }
         [first, ..] if !first.starts_with(['-', '+']) => {
             machine.arguments = Some(call.arguments.to_vec())
         }

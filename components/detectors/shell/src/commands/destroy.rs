@@ -2,9 +2,10 @@
 
 use arbitraitor_knowledge::path::{self, Role};
 use arbitraitor_knowledge::program;
+use arbitraitor_knowledge::text::listed;
 use arbitraitor_sdk::detector::EffectKind;
 
-use super::options::{Options, listed};
+use super::options::Options;
 use super::{Call, Handler};
 use crate::eval::Machine;
 use crate::rules;

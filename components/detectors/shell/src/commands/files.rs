@@ -2,10 +2,11 @@
 
 use arbitraitor_knowledge::path::{self, Role};
 use arbitraitor_knowledge::program;
+use arbitraitor_knowledge::text::listed;
 use arbitraitor_sdk::detector::EffectKind;
 
 use super::destroy::delete;
-use super::options::{Options, listed};
+use super::options::Options;
 use super::{Call, Handler};
 use crate::eval::{Change, Machine};
 use crate::rules;

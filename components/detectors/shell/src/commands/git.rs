@@ -1,11 +1,12 @@
 //! Git: what it fetches and sends, and the settings that make it run or fetch something else.
 
 use arbitraitor_knowledge::path::{self, Role};
+use arbitraitor_knowledge::text::listed;
 use arbitraitor_knowledge::url::Url;
 use arbitraitor_sdk::detector::EffectKind;
 
 use super::flows::{self, Channel};
-use super::options::{Options, listed};
+use super::options::Options;
 use super::{Call, Handler};
 use crate::eval::{Change, Machine};
 use crate::rules;

@@ -1,8 +1,8 @@
 //! What it means to change the files that decide who may log in, or become root.
 
 use arbitraitor_knowledge::path;
+use arbitraitor_knowledge::text::listed;
 
-use super::options::listed;
 use crate::eval::{Change, Machine};
 use crate::rules::{self, Rule};
 use crate::value::{self, Source};

@@ -20,9 +20,10 @@ mod wrappers;
 mod writes;
 
 use arbitraitor_knowledge::path::{self, Private};
+use arbitraitor_knowledge::text::listed;
 
 use crate::eval::Machine;
-use crate::value::{SEPARATOR, Source, Values};
+use crate::value::{self, Source, Values};
 
 pub use builtins::{check_function_name, check_variable};
 pub use download::NO_CHECKSUM;
@@ -78,7 +79,7 @@ fn handler(name: &str) -> Option<Handler> {
 impl Call<'_> {
     /// Whether any argument is one of the space-separated `words`.
     fn has(&self, words: &str) -> bool {
-        self.arguments.iter().any(|argument| options::listed(words, argument))
+        self.arguments.iter().any(|argument| listed(words, argument))
     }
 
     fn mentions(&self, text: &str) -> bool {
@@ -139,14 +140,14 @@ fn other(machine: &mut Machine, call: &Call) -> String {
 fn spread(values: &Values, arguments: &[String]) -> Option<Vec<String>> {
     let options = |argument: &String| {
         let choices = &values.as_hole(argument)?.choices;
-        choices.iter().find(|choice| choice.starts_with('-') || choice.contains(SEPARATOR))
+        choices.iter().find(|choice| choice.starts_with('-') || value::is_list(choice))
     };
     arguments.iter().find_map(options)?;
     let mut spread = Vec::new();
     for argument in arguments {
         match options(argument) {
-            Some(list) if list.contains(SEPARATOR) => {
-                spread.extend(list.split(SEPARATOR).map(str::to_owned))
+            Some(list) if value::is_list(list) => {
+                spread.extend(value::elements(list).map(str::to_owned))
             }
             Some(list) => spread.extend(list.split_whitespace().map(str::to_owned)),
             None => spread.push(argument.clone()),

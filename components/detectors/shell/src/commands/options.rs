@@ -1,16 +1,6 @@
 //! Splitting arguments into options and operands, as `getopt_long` does.
 
-/// Whether `word` is in the space-separated `list`.
-pub fn listed(list: &str, word: &str) -> bool {
-    let (list, word) = (list.as_bytes(), word.as_bytes());
-    let Some(&first) = word.first() else { return list.is_empty() };
-    memchr::memchr_iter(first, list).any(|at| {
-        (at == 0 || list[at - 1] == b' ')
-            && list.get(at + word.len()).is_none_or(|&byte| byte == b' ')
-            && list[at..].starts_with(word)
-            && !word.contains(&b' ')
-    })
-}
+use arbitraitor_knowledge::text::listed;
 
 #[derive(Default)]
 pub struct Options<'a> {

@@ -1,9 +1,10 @@
 //! Package managers.
 
 use arbitraitor_knowledge::program;
+use arbitraitor_knowledge::text::listed;
 use arbitraitor_sdk::detector::EffectKind;
 
-use super::options::{Options, listed};
+use super::options::Options;
 use super::{Call, Handler, flows};
 use crate::eval::Machine;
 use crate::rules;

@@ -2,11 +2,11 @@
 
 use arbitraitor_knowledge::path::Role;
 use arbitraitor_knowledge::program;
+use arbitraitor_knowledge::text::listed;
 use arbitraitor_knowledge::url::{HostKind, Url};
 use arbitraitor_sdk::detector::EffectKind;
 
 use super::filters::content;
-use super::options::listed;
 use super::{Call, Handler, writes};
 use crate::eval::{Change, Machine};
 use crate::rules::{self, Rule};

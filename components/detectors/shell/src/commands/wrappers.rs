@@ -2,9 +2,10 @@
 
 use arbitraitor_knowledge::path::{self, Private};
 use arbitraitor_knowledge::program::SHELL;
+use arbitraitor_knowledge::text::listed;
 use arbitraitor_sdk::detector::EffectKind;
 
-use super::options::{Options, listed};
+use super::options::Options;
 use super::{Call, Handler, destroy};
 use crate::eval::{Machine, Mode};
 use crate::rules;

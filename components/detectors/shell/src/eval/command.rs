@@ -170,7 +170,7 @@ impl Machine {
         if self.mode.computed && reading.contains(['|', ';', '&', '>', '$', '\n']) {
             return self.shell_code_with(reading, arguments, input);
         }
-        let is_list = reading.contains(value::SEPARATOR);
+        let is_list = value::is_list(reading);
         let words = reading
             .split(|c: char| if is_list { c == value::SEPARATOR } else { c == ' ' || c == '\t' });
         // Leading options were meant for the wrapper that was given this list.

@@ -26,7 +26,7 @@ impl Machine {
         if word.encoded {
             self.remember_decoded(&text);
         }
-        if !text.is_ascii() {
+        if value::is_list(&text) {
             text = text.replace(SEPARATOR, " ");
         }
         self.bounded(text)
@@ -80,23 +80,26 @@ impl Machine {
             if value.is_empty() && current.is_none() && word.parts.len() > 1 {
                 self.rooted_by_chance = Some(self.at);
             }
-            if quoted && (value.is_ascii() || !value.contains(SEPARATOR)) {
-                if !value.is_empty() || !kind.is_list() {
-                    current.get_or_insert_with(empty).push_str(&value);
+            if quoted {
+                if value.is_empty() && kind.is_list() {
+                    continue;
                 }
+                let mut elements = value::elements(&value);
+                current.get_or_insert_with(empty).push_str(elements.next().unwrap_or_default());
+                fields.extend(elements.filter_map(|next| current.replace(next.to_owned())));
                 continue;
             }
             let separators = self.variables.get(self.separators, &mut self.values);
-            let splits = |c: char| {
-                c.is_ascii_whitespace()
+            let ends_field = |c: char| {
+                c == SEPARATOR
+                    || c.is_ascii_whitespace()
                     || (c.is_ascii() && separators.len() < 8 && separators.contains(c))
             };
-            let ends_field = |c: char| c == SEPARATOR || (!quoted && splits(c));
             for (index, piece) in value.split(ends_field).enumerate() {
                 if index > 0 {
                     fields.extend(current.take());
                 }
-                if quoted || !piece.is_empty() {
+                if !piece.is_empty() {
                     current.get_or_insert_with(empty).push_str(piece);
                 }
             }

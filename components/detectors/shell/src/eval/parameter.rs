@@ -63,7 +63,7 @@ impl Machine {
                 self.map(&value, |text| slice(text, &offset, length.as_deref(), is_arguments))
             }
             Operation::Element(index) => {
-                let elements: Vec<&str> = value.split(SEPARATOR).collect();
+                let elements: Vec<&str> = value::elements(&value).collect();
                 match self.text(index).parse::<usize>().ok().and_then(|index| elements.get(index)) {
                     Some(element) => (*element).to_owned(),
                     None => self.values.choice("", &elements),
@@ -138,9 +138,9 @@ fn trim(text: &str, pattern: &str, suffix: bool, longest: bool) -> Option<String
 fn slice(text: &str, offset: &str, length: Option<&str>, is_arguments: bool) -> Option<String> {
     let offset: isize = offset.trim().parse().ok()?;
     let length = length.map_or(Some(usize::MAX), |length| length.trim().parse().ok())?;
-    if is_arguments || text.contains(SEPARATOR) {
+    if is_arguments || value::is_list(text) {
         let skip = usize::try_from(offset).ok()?.saturating_sub(usize::from(is_arguments));
-        let elements: Vec<&str> = text.split(SEPARATOR).skip(skip).take(length).collect();
+        let elements: Vec<&str> = value::elements(text).skip(skip).take(length).collect();
         return Some(elements.join(SEPARATOR.encode_utf8(&mut [0; 4])));
     }
     let skip =

@@ -53,6 +53,9 @@ impl Machine {
         let outer = std::mem::take(&mut self.returned);
         let last = work(self);
         let mut outputs = std::mem::replace(&mut self.returned, outer);
+        if outputs.is_empty() {
+            return last;
+        }
         outputs.push(last);
         self.either(outputs)
     }
@@ -192,7 +195,7 @@ impl Machine {
             let leaves = statements.clone().next_back().is_some_and(leaves);
             output +=
                 &self.branch(|machine| statements.map(|it| machine.statement(it, input)).collect());
-            if leaves { self.returned.push(output) } else { outputs.push(output) }
+            self.keep(output, leaves, &mut outputs);
         }
         self.either(outputs)
     }
@@ -209,13 +212,16 @@ impl Machine {
             if let Some(arguments) = arguments {
                 self.arguments = arguments;
             }
-            if arm.body.last().is_some_and(leaves) {
-                self.returned.push(output)
-            } else {
-                outputs.push(output)
-            }
+            self.keep(output, arm.body.last().is_some_and(leaves), &mut outputs);
         }
         tested + &self.either(outputs)
+    }
+
+    /// Adds a branch's output to those of its siblings, or to its function's if it `leaves`.
+    fn keep(&mut self, output: String, leaves: bool, siblings: &mut Vec<String>) {
+        if !output.is_empty() {
+            if leaves { &mut self.returned } else { siblings }.push(output);
+        }
     }
 
     fn while_loop(&mut self, arm: &Arm, endless: bool, input: &str) -> String {
