@@ -23,6 +23,10 @@ pub fn handler(name: &str) -> Option<Handler> {
         "read" | "mapfile" | "readarray" => read,
         "getopts" => getopts,
         "shift" => shift,
+        "let" => |machine, call| {
+            call.arguments.iter().for_each(|it| machine.expand_subscripts(it));
+            String::new()
+        },
         "set" => set,
         "unset" => unset,
         "alias" => alias,
@@ -63,6 +67,7 @@ pub fn check_variable(machine: &mut Machine, name: &str, value: &str) {
             &rules::TLS_OFF
         }
         (_, "") => return,
+        ("PS4", _) => return machine.expand_again(value),
         ("HISTFILE", _) if value.starts_with("/tmp/") || value.starts_with("/dev/") => {
             &rules::COVERING_TRACKS
         }

@@ -1,5 +1,6 @@
 //! Evaluates a script without running it: every branch, with unknown values left as holes.
 
+mod again;
 mod code;
 mod command;
 mod expand;

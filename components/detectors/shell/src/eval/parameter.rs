@@ -85,6 +85,10 @@ impl Machine {
                 self.variables.get(slot, &mut self.values).to_string()
             }
             Operation::Indirect => self.values.derived(&value),
+            Operation::Prompt => {
+                self.values.variants(&value).iter().for_each(|text| self.expand_again(text));
+                value.to_string()
+            }
             Operation::Lower => value.to_ascii_lowercase(),
             Operation::Upper => value.to_ascii_uppercase(),
         }

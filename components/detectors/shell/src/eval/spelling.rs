@@ -127,11 +127,13 @@ impl Machine {
         }
     }
 
-    /// Reports an operand of a test that an invisible character keeps from ever matching. Tests
-    /// do compare with other alphabets, so letters that only look alike are left alone.
+    /// Follows the subscripts in a test's operands, and reports one that an invisible character
+    /// keeps from ever matching. Tests do compare with other alphabets, so look-alikes are let be.
     pub(super) fn check_operands(&mut self, words: &[Word]) {
-        for text in words.iter().filter_map(Word::literal).filter(|it| !it.is_ascii()) {
-            if text.chars().all(|c| c.is_ascii() || unicode::is_invisible(c))
+        for text in words.iter().filter_map(Word::literal) {
+            self.expand_subscripts(text);
+            if !text.is_ascii()
+                && text.chars().all(|c| c.is_ascii() || unicode::is_invisible(c))
                 && text.contains(|c: char| c.is_ascii_alphanumeric())
             {
                 self.find(

@@ -81,12 +81,13 @@ impl Machine {
             self.at = statement.at;
         }
         let mode = Mode { detached: self.mode.detached || statement.background, ..self.mode };
-        let output = self.step(|machine| {
+        let run = |machine: &mut Self| {
             machine.in_mode(mode, |machine| match statement.redirects[..] {
                 [] => machine.node(&statement.node, input),
                 _ => machine.redirected(statement, input),
             })
-        });
+        };
+        let output = self.step(|it| if statement.background { it.subshell(run) } else { run(it) });
         (self.at, self.written_at) = outer;
         output
     }
@@ -148,11 +149,13 @@ impl Machine {
     pub fn assign(&mut self, variable: Slot, value: String) {
         let name = self.variables.symbols.name(variable);
         crate::commands::check_variable(self, &name, &value);
+        self.expand_subscripts(&value);
         let value = self.values.stored_as(&name, value);
         self.variables.set(variable, &value);
     }
 
     pub fn assign_named(&mut self, name: &str, value: String) {
+        self.expand_subscripts(name);
         let variable = self.symbols().slot(name);
         self.assign(variable, value);
     }
@@ -166,9 +169,14 @@ impl Machine {
     fn declare(&mut self, local: bool, assignments: &[Assignment], computed: &[Word]) {
         for assignment in assignments {
             self.assignment(assignment, local && self.functions.is_calling());
+            if !computed.is_empty() {
+                let value = self.variables.get(assignment.variable, &mut self.values);
+                self.expand_elements(&value);
+            }
         }
         for operand in self.fields(computed) {
             if let Some((name, value)) = operand.split_once('=') {
+                self.expand_elements(value);
                 self.assign_named(name, value.to_owned());
             }
         }
@@ -272,6 +280,20 @@ impl Machine {
         if items.is_empty() {
             items.push(self.values.unknown());
         }
+        // An unknown list may be empty.
+        if items.iter().any(|item| self.values.as_hole(item).is_none()) {
+            return self.rounds(variable, &items, body, input);
+        }
+        self.branch(|machine| machine.rounds(variable, &items, body, input))
+    }
+
+    fn rounds(
+        &mut self,
+        variable: Slot,
+        items: &[String],
+        body: &[Statement],
+        input: &str,
+    ) -> String {
         let mut output = String::new();
         let (first, rest) = items.split_at(items.len().min(MAX_UNROLLED));
         for batch in first.chunks(1).chain(rest.chunks(MAX_VARIANTS)) {
@@ -287,7 +309,7 @@ impl Machine {
             }
         }
         // The loop may have been left at any item.
-        let any = self.values.choice("", &items);
+        let any = self.values.choice("", items);
         self.assign(variable, any);
         output
     }

@@ -174,6 +174,8 @@ pub enum Operation {
     Indirect,
     Lower,
     Upper,
+    /// `${name@P}`
+    Prompt,
 }
 
 /// A variable's name as an index, so that evaluation hashes no names.
@@ -306,5 +308,6 @@ fn has_active_operand(operation: &Operation) -> bool {
         | Operation::Indirect
         | Operation::Lower
         | Operation::Upper => false,
+        Operation::Prompt => true,
     }
 }

@@ -104,6 +104,7 @@ impl Parser<'_> {
             }
             b'^' => Operation::Upper,
             b',' => Operation::Lower,
+            b'@' if self.eat("P") => Operation::Prompt,
             b'@' => {
                 // Its quoting and the like leave the value much as it is.
                 self.skip_while(|byte| byte.is_ascii_alphabetic());
