@@ -126,15 +126,19 @@ pub fn is_noncharacter(c: char) -> bool {
 /// Indented JSON that is also harmless on a terminal: what JSON leaves bare (bidi and C1
 /// controls among it) is written as `\uXXXX`, which parses to the same value.
 pub fn json(value: &impl Serialize) -> String {
-    escape(&serde_json::to_string_pretty(value).expect("the kernel's types have string keys"))
+    escape(serde_json::to_string_pretty(value).expect("the kernel's types have string keys"))
 }
 
 /// The same on one line.
 pub fn json_line(value: &impl Serialize) -> String {
-    escape(&serde_json::to_string(value).expect("the kernel's types have string keys"))
+    escape(serde_json::to_string(value).expect("the kernel's types have string keys"))
 }
 
-fn escape(plain: &str) -> String {
+fn escape(plain: String) -> String {
+    // DEL is the only ASCII control that JSON leaves bare.
+    if plain.is_ascii() && !plain.contains('\x7f') {
+        return plain + "\n";
+    }
     let mut escaped = String::with_capacity(plain.len() + 1);
     for c in plain.chars() {
         if c == '\n' || is_printable(c) {
@@ -156,13 +160,16 @@ fn is_combining(c: char) -> bool {
 
 /// Letters that pass for ASCII in a word that is otherwise ASCII (UTS 39), with what they pass
 /// for. A word wholly in another script is ordinary text.
-fn look_alikes(text: &str) -> impl Iterator<Item = (char, String)> {
+fn look_alikes(text: &str) -> impl Iterator<Item = (char, &'static str)> {
+    static TWINS: &[(char, [u8; 4])] = include!(concat!(env!("OUT_DIR"), "/twins.rs"));
     text.split(|c: char| !c.is_alphanumeric())
         .filter(|word| word.contains(|c: char| c.is_ascii_alphabetic()))
         .flat_map(str::chars)
         .filter(|c| !c.is_ascii())
-        .map(|c| (c, unicode_security::skeleton(&c.to_string()).collect::<String>()))
-        .filter(|(_, twin)| twin.chars().all(|c| c.is_ascii_alphanumeric()) && !twin.is_empty())
+        .filter_map(|c| {
+            let (_, twin) = &TWINS[TWINS.binary_search_by_key(&c, |(letter, _)| *letter).ok()?];
+            Some((c, str::from_utf8(twin).ok()?.trim_end()))
+        })
 }
 
 #[cfg(test)]
@@ -181,6 +188,10 @@ mod tests {
             ("zero\u{200b}width", r"zero\u{200b}width"),
             ("café, привет, 日本語", "café, привет, 日本語"),
             ("p\u{430}y.invalid", "p\u{430}y.invalid [U+0430 looks like a]"),
+            (
+                "x\u{2167}\u{1d5ba}",
+                "x\u{2167}\u{1d5ba} [U+2167 looks like Vlll] [U+1D5BA looks like a]",
+            ),
             ("e\u{301}\u{301}\u{301}\u{301}", "e\u{301}\u{301}\u{301}\\u{301}"),
         ] {
             assert_eq!(Untrusted::from(text).to_string(), shown);
