@@ -9,6 +9,7 @@ mod check;
 mod convert;
 mod daemon;
 mod detector;
+mod early;
 mod instance;
 pub mod intelligence;
 mod inventory;
@@ -30,8 +31,6 @@ use std::{
     collections::BTreeMap,
     ops::ControlFlow,
     path::{Path, PathBuf},
-    sync::LazyLock,
-    thread::{self, JoinHandle},
 };
 
 use arbitraitor_core::{
@@ -46,6 +45,8 @@ use arbitraitor_core::{
 pub use catalog::{Admitted, Bar, Capability, Catalog, Choice, SetSource, Source, Switch};
 pub use daemon::Daemon;
 use detector::Detector;
+use early::Starting;
+pub use early::start_early;
 pub use limits::Overrides;
 pub use packaged::Packaged;
 use parallel::Callee;
@@ -116,22 +117,13 @@ impl Settings {
     }
 }
 
-/// Admits an embedded set and starts Wasmtime on another thread, while the caller has yet to read
-/// its arguments. Whatever fails there is reported to the first host that needs it.
-pub fn start_early(builtin: fn() -> SetSource) {
-    let _ = thread::Builder::new().spawn(move || {
-        builtin().embedded();
-        LazyLock::force(&runtime::ENGINE);
-    });
-}
-
 /// The plugin driver. It admits sets, starts Wasmtime and loads a component only on first use.
 pub struct Host<'a> {
     settings: &'a Settings,
     home: &'a PrivateDir,
     catalog: OnceCell<Result<Catalog, Error>>,
     runtime: OnceCell<Result<Runtime, Failure>>,
-    starting: Cell<Option<JoinHandle<Result<Runtime, Failure>>>>,
+    starting: Cell<Option<Starting>>,
     pooled: OnceCell<Option<Runtime>>,
     calls: Cell<u32>,
     rules: rules::Memo,
@@ -203,9 +195,7 @@ impl<'a> Host<'a> {
         if self.runtime.get().is_some() {
             return self;
         }
-        let settings = self.settings.clone();
-        self.starting
-            .set(thread::Builder::new().spawn(move || Runtime::start_warm(&settings)).ok());
+        self.starting.set(Starting::with(self.settings));
         self
     }
 
@@ -239,11 +229,10 @@ impl<'a> Host<'a> {
     fn prepare(&self, name: &str) -> Result<(&Runtime, Admitted<'_>), Failure> {
         let mut plugins = self.catalog().map_err(Failure::Refused)?.plugins();
         let plugin = plugins.find(|plugin| plugin.entry.manifest.name == name);
-        let runtime =
-            self.runtime.get_or_init(|| match self.starting.take().map(JoinHandle::join) {
-                Some(Ok(runtime)) => runtime,
-                _ => Runtime::start(self.settings, false),
-            });
+        let runtime = self.runtime.get_or_init(|| {
+            let started = self.starting.take().and_then(Starting::finish);
+            started.unwrap_or_else(|| Runtime::start(self.settings, false))
+        });
         let runtime = runtime.as_ref().map_err(Failure::clone)?;
         Ok((runtime, plugin.ok_or_else(|| call::unfit(name, "is not installed"))?))
     }
