@@ -1,6 +1,6 @@
 //! What a plugin's author says of it.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use arbitraitor_core::plugins::World;
 use serde::{Deserialize, Serialize};
@@ -58,9 +58,10 @@ pub struct Manifest {
     /// Its settings, with their defaults.
     #[serde(default)]
     pub settings: BTreeMap<String, String>,
-    /// Every finding id that it may report, each starting `NAME:`, with its explanation.
+    /// Every finding id that it may report, each starting `NAME:`, with its explanation. Copies
+    /// of a manifest share these, which are most of it.
     #[serde(default)]
-    pub findings: BTreeMap<String, String>,
+    pub findings: Arc<BTreeMap<String, String>>,
 }
 
 /// A native program, which its entry's digest pins.

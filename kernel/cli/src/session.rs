@@ -158,7 +158,7 @@ impl Session {
     /// What `explain` says of each finding that the gate or an admitted plugin can report.
     pub fn explanations(&self, home: &Home) -> Result<Explanations, Error> {
         let host = Host::new(&self.config.plugins, home.dir());
-        let plugins = host.catalog()?.plugins().flat_map(|plugin| &plugin.entry.manifest.findings);
+        let plugins = host.catalog()?.plugins().flat_map(|plugin| &*plugin.entry.manifest.findings);
         let own = own::KINDS.iter().map(|kind| (kind.id.to_owned(), kind.explanation.into()));
         Ok(plugins.map(|(id, text)| (id.clone(), text.as_str().into())).chain(own).collect())
     }

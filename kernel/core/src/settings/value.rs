@@ -107,6 +107,9 @@ impl<'d> Value<'d> {
     /// One of `words`, in any letter case.
     pub fn one_of(&self, words: &[&'static str]) -> Result<&'static str, Error> {
         let given = self.text()?;
+        if let Some(word) = words.iter().find(|word| **word == given) {
+            return Ok(word);
+        }
         let word = normalise(&given);
         words.iter().copied().find(|candidate| normalise(candidate) == word).ok_or_else(|| {
             let cause = format_args!("cannot be `{:.60}`", Untrusted::from(given.as_str()));

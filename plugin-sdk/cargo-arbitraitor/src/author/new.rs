@@ -50,7 +50,8 @@ fn check_name(world: World, name: &str, lockfile: &Table) -> Result<()> {
     let (_, text) = template(&world.to_string())
         .find(|(path, _)| *path == "plugin.toml")
         .context("the template has no manifest")?;
-    let manifest = Manifest { name: name.into(), findings: [].into(), ..toml::from_str(text)? };
+    let manifest =
+        Manifest { name: name.into(), findings: Default::default(), ..toml::from_str(text)? };
     let refuse = |why| anyhow!("a plugin cannot be called `{}`: {why}", Untrusted::from(name));
     manifest.check().map_err(refuse)?;
     ensure!(
