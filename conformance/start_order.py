@@ -46,7 +46,9 @@ def traced(binary: str) -> set[str]:
             )
             if done.returncode not in (0, 10):
                 sys.exit(done.stderr.decode())
-        return set(re.findall(r"^c?fn=\(\d+\) ([^'\n]+)", trace.read_text(), re.M))
+        return set(
+            re.findall(r"^c?fn=\(\d+\) ([^'\n]+)", trace.read_text(), re.MULTILINE)
+        )
 
 
 def path_of(name: str) -> list[str]:
@@ -62,7 +64,7 @@ def path_of(name: str) -> list[str]:
 
 def functions(binary: str) -> list[Function]:
     listing = subprocess.check_output(["nm", "--print-size", binary], text=True)
-    symbols = re.findall(r"^\w+ (\w+) [tT] (\S+)$", listing, re.M)
+    symbols = re.findall(r"^\w+ (\w+) [tT] (\S+)$", listing, re.MULTILINE)
     entered = traced(binary)
     found = [Function(path_of(n), int(size, 16), n in entered) for size, n in symbols]
     if not any(it.runs for it in found):
