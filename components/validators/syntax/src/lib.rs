@@ -12,6 +12,8 @@ use shuck_parser::{ShellDialect, ShellProfile, parser::Parser};
 const WITH_COMMENTS: [&str; 5] =
     ["tsconfig", "jsconfig", "devcontainer", ".devcontainer", ".eslintrc"];
 const MAX_SHELL_NESTING: usize = 64;
+/// The parser's time can double with each `${` inside another, and its own limits do not count them.
+const MAX_OPEN_EXPANSIONS: usize = 12;
 
 /// The validator.
 pub struct Syntax;
@@ -70,6 +72,9 @@ fn json_with_comments(text: &str) -> Option<Problem> {
 
 /// What is not for zsh is read as Bash, which takes all of POSIX.
 fn shell(text: &str, ending: &str) -> Option<Problem> {
+    if let Some(at) = too_deep(text) {
+        return Some(Problem::at(line(text, at), "its `${…}` are nested too deeply to check"));
+    }
     let shebang = text.lines().next().filter(|line| line.starts_with("#!"));
     let is_zsh = shebang.map_or(ending == "zsh", |line| line.contains("zsh"));
     let profile = ShellProfile::native(if is_zsh { ShellDialect::Zsh } else { ShellDialect::Bash });
@@ -78,6 +83,19 @@ fn shell(text: &str, ending: &str) -> Option<Problem> {
     // The parser's own words quote the script.
     let line = parsed.diagnostics.first().and_then(|it| it.span.start.line().try_into().ok());
     parsed.is_err().then(|| Problem { line, message: "the shell cannot parse it".into() })
+}
+
+/// Where too many expansions are open. A quoted `}` can hide some, which the call's fuel then ends.
+fn too_deep(text: &str) -> Option<usize> {
+    let mut open = 0_usize;
+    text.as_bytes().windows(2).position(|pair| {
+        match pair {
+            b"${" => open += 1,
+            [b'}', _] => open = open.saturating_sub(1),
+            _ => {}
+        }
+        open > MAX_OPEN_EXPANSIONS
+    })
 }
 
 fn line(text: &str, offset: usize) -> usize {
@@ -107,6 +125,15 @@ mod tests {
         ] {
             assert_eq!(problem(path, text.as_bytes()), None, "{text}");
         }
+    }
+
+    #[test]
+    fn expansions_may_nest_twelve_deep() {
+        let nested = |depth| format!("\n: {}{}\n", "${a:-".repeat(depth), "}".repeat(depth));
+        assert_eq!(problem("a.sh", nested(12).repeat(2).as_bytes()), None);
+        let refusal = problem("a.sh", nested(13).as_bytes()).expect("a problem");
+        assert_eq!(refusal.line, Some(2));
+        assert!(refusal.message.contains("too deeply"), "{refusal:?}");
     }
 
     #[test]
