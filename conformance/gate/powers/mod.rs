@@ -19,8 +19,9 @@ const PRIMITIVES: &str = "Command::new .exec() libc::fork execve sandbox.run( sa
     journal.apply Destination::open Outlet:: File::create .create(true) .create_new(true) \
     OFlags::CREATE Staged:: DirBuilder create_dir fs::write fs::copy fs::rename remove_file remove_dir \
     unlinkat hard_link ::symlink( set_permissions";
-/// Only `cargo arbitraitor` is built with this.
-const NOT_THE_GATES: &str = "registry/src/publish.rs";
+/// Only `cargo arbitraitor` is built with the first, and only Cargo runs the others.
+const NOT_THE_GATES: [&str; 3] =
+    ["registry/src/publish.rs", "kernel/cli/build.rs", "kernel/core/build.rs"];
 const NATIVE: [&str; 3] = ["kernel", "registry/src", "registry/hosting"];
 const PAGE: &str = "docs/powers.md";
 const START: &str = "| Power |";
@@ -56,7 +57,7 @@ fn every_file_that_can_reach_out_is_in_the_inventory() {
         |path: &PathBuf| path.strip_prefix(checkout("")).unwrap().iter().any(|it| it == "tests");
     let files = NATIVE.iter().flat_map(|folder| sources(&checkout(folder)));
     let files: Vec<_> = files
-        .filter(|path| !is_test(path) && !path.ends_with(NOT_THE_GATES))
+        .filter(|path| !is_test(path) && !NOT_THE_GATES.iter().any(|it| path.ends_with(it)))
         .filter(reaches_out)
         .collect();
     let unclaimed = files.iter().filter(|file| !claims.iter().any(|claim| file.starts_with(claim)));
