@@ -295,8 +295,8 @@ fn shift(machine: &mut Machine, call: &Call) -> String {
     ) {
         (Ok(count), Some(arguments)) => {
             let open_ended = usize::from(arguments.last() == Some(&unknown));
-            arguments.drain(..count.min(arguments.len() - open_ended));
-            let moved = size_of_val(&arguments[..]) / 16;
+            *arguments = arguments[count.min(arguments.len() - open_ended)..].into();
+            let moved = arguments.iter().map(|it| it.len() + 16).sum();
             machine.charge(moved);
         }
         (_, arguments) => *arguments = None,
@@ -310,12 +310,9 @@ fn set(machine: &mut Machine, call: &Call) -> String {
         [flag, option] if flag == "+o" && option == "history" => {
             machine.find(&rules::COVERING_TRACKS, &call.quoted())
         }
-        // Loops rebuild a list an element at a time, so the old strings are used again.
-        [flag, rest @ ..] if flag == "--" => {
-            rest.clone_into(machine.arguments.get_or_insert_default())
-        }
+        [flag, rest @ ..] if flag == "--" => machine.arguments = Some(rest.into()),
         [first, ..] if !first.starts_with(['-', '+']) => {
-            machine.arguments = Some(call.arguments.to_vec())
+            machine.arguments = Some(call.arguments.into())
         }
         _ => {}
     }

@@ -1,6 +1,9 @@
 //! Text that Bash expands a second time, so that quoting does not keep its commands from running.
 
+use arbitraitor_knowledge::text::holds;
+
 use super::{Machine, Mode};
+use crate::value::is_constant;
 
 impl Machine {
     /// Evaluates the commands in each `name[…]`, as arithmetic and whatever takes a name would.
@@ -18,6 +21,14 @@ impl Machine {
         }
     }
 
+    /// The same for a value, whose `name[` may be one of several choices.
+    pub(super) fn expand_assigned(&mut self, value: &str) {
+        if is_constant(value) || !has_substitution(value) {
+            return self.expand_subscripts(value);
+        }
+        self.values.variants(value).iter().for_each(|text| self.expand_subscripts(text));
+    }
+
     /// Evaluates the elements of `value` if `declare` may take it for an array.
     pub(super) fn expand_elements(&mut self, value: &str) {
         if value.starts_with('(') && value.ends_with(')') {
@@ -27,13 +38,17 @@ impl Machine {
 
     /// Evaluates the command substitutions in `text`.
     pub fn expand_again(&mut self, text: &str) {
-        if text.contains('`') || text.contains("$(") {
+        if has_substitution(text) {
             // With every line indented, none of them can end the document.
             let code = format!(": <<E\n {}\nE", text.replace('\n', "\n "));
             let mode = Mode { captured: false, ..self.mode };
             self.in_mode(mode, |it| it.subshell(|it| it.shell_code(&code, "").0));
         }
     }
+}
+
+fn has_substitution(text: &str) -> bool {
+    holds(text, "$(") || holds(text, "`")
 }
 
 /// The offset of the `]` that closes a subscript, or else the length of `text`.

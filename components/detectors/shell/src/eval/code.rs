@@ -55,7 +55,7 @@ impl Machine {
         arguments: &[String],
         input: &str,
     ) -> String {
-        let outer = self.arguments.replace(arguments.to_vec());
+        let outer = self.arguments.replace(arguments.into());
         let (output, _) = self.shell_code(&format!("{} \"$@\"", code.trim_end()), input);
         self.arguments = outer;
         output
@@ -149,7 +149,7 @@ impl Machine {
         arguments: &[String],
         input: &str,
     ) -> String {
-        let outer = self.arguments.replace(arguments.to_vec());
+        let outer = self.arguments.replace(arguments.into());
         let mode = Mode { separate: true, ..self.mode };
         let output = self.in_mode(mode, |it| it.subshell(|it| it.code(language, code, input)));
         self.arguments = outer;

@@ -156,7 +156,7 @@ impl Machine {
             before = Some(state);
         }
         let (steps, log) = (self.steps, self.variables.touched.len());
-        let output = self.enter(index, Some(arguments.to_vec()), input);
+        let output = self.enter(index, Some(arguments.into()), input);
         if self.steps - steps > CHEAP_CALL {
             let mut touched = self.variables.touched.split_off(log);
             touched.sort_unstable();
@@ -200,7 +200,7 @@ impl Machine {
         is_routine
     }
 
-    fn enter(&mut self, index: usize, arguments: Option<Vec<String>>, input: &str) -> String {
+    fn enter(&mut self, index: usize, arguments: Option<Rc<[String]>>, input: &str) -> String {
         let function = &mut self.functions.all[index];
         function.called = true;
         function.active += 1;

@@ -50,7 +50,7 @@ pub struct Machine {
     pub evidence: Evidence,
     pub aliases: HashMap<String, String>,
     /// The positional parameters, where they are known.
-    pub arguments: Option<Vec<String>>,
+    pub arguments: Option<Rc<[String]>>,
     /// The working folder, or empty while it is the one that the script started in.
     pub folder: String,
     pub mode: Mode,

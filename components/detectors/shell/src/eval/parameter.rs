@@ -30,6 +30,22 @@ impl Machine {
         }
     }
 
+    /// Lets `$1` to `$9` also be what they were `before` a branch that changed them.
+    pub(super) fn or_arguments(&mut self, before: Option<Rc<[String]>>) {
+        let (Some(before), Some(now)) = (before, &self.arguments) else { return };
+        let before = &before[..before.len().min(9)];
+        if std::ptr::eq(before.as_ptr(), now.as_ptr()) || now.starts_with(before) {
+            return;
+        }
+        let mut either = now.to_vec();
+        either.resize(either.len().max(before.len()), String::new());
+        for (new, old) in either.iter_mut().zip(before) {
+            *new = self.values.choice("", &[&*new, old]);
+        }
+        self.charge(either.iter().map(|it| it.len() + 16).sum());
+        self.arguments = Some(either.into());
+    }
+
     pub(super) fn operate(&mut self, parameter: Parameter, operation: &Operation) -> String {
         let value = self.parameter(parameter);
         match operation {

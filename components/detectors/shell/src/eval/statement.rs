@@ -2,7 +2,7 @@
 
 use super::{Machine, Mode};
 use crate::syntax::{Arm, Assignment, Node, Part, Slot, Statement, Word};
-use crate::value::{MAX_VARIANTS, SEPARATOR, Source};
+use crate::value::{MAX_VARIANTS, SEPARATOR, Source, is_hole};
 
 /// How many items of a `for` loop are evaluated one by one. The rest go in batches.
 const MAX_UNROLLED: usize = 128;
@@ -22,7 +22,7 @@ impl Machine {
 
     /// Evaluates `work` as something that may not happen, or that happens in another process.
     pub fn branch(&mut self, work: impl FnOnce(&mut Self) -> String) -> String {
-        let folder = self.folder.clone();
+        let (folder, arguments) = (self.folder.clone(), self.arguments.clone());
         self.variables.enter_branch();
         let output = work(self);
         self.variables.leave_branch();
@@ -30,6 +30,7 @@ impl Machine {
         if self.folder != folder {
             self.folder.clear();
         }
+        self.or_arguments(arguments);
         output
     }
 
@@ -38,9 +39,11 @@ impl Machine {
         let folder = self.folder.clone();
         let (earlier, at) = (self.deferred.len(), self.at);
         let output = self.branch(|machine| {
+            let arguments = machine.arguments.clone();
             let output = machine.with_returns(work);
             // The traps that it set end with it, and see its variables.
             while machine.deferred.len() > earlier && machine.run_deferred() {}
+            machine.arguments = arguments;
             output
         });
         self.at = at;
@@ -149,7 +152,7 @@ impl Machine {
     pub fn assign(&mut self, variable: Slot, value: String) {
         let name = self.variables.symbols.name(variable);
         crate::commands::check_variable(self, &name, &value);
-        self.expand_subscripts(&value);
+        self.expand_assigned(&value);
         let value = self.values.stored_as(&name, value);
         self.variables.set(variable, &value);
     }
@@ -215,11 +218,14 @@ impl Machine {
             tested += &self.block(&arm.test, input);
             // An arm's `shift` must not reach its siblings.
             let shifts = arm.body.iter().any(|statement| is_command(statement, "shift"));
-            let arguments = shifts.then(|| self.arguments.clone());
-            let output = self.branch(|machine| machine.block(&arm.body, input));
-            if let Some(arguments) = arguments {
-                self.arguments = arguments;
-            }
+            let output = self.branch(|machine| {
+                let arguments = machine.arguments.clone();
+                let output = machine.block(&arm.body, input);
+                if shifts {
+                    machine.arguments = arguments;
+                }
+                output
+            });
             self.keep(output, arm.body.last().is_some_and(leaves), &mut outputs);
         }
         tested + &self.either(outputs)
@@ -281,7 +287,7 @@ impl Machine {
             items.push(self.values.unknown());
         }
         // An unknown list may be empty.
-        if items.iter().any(|item| self.values.as_hole(item).is_none()) {
+        if !items.iter().all(|item| item.chars().all(is_hole)) {
             return self.rounds(variable, &items, body, input);
         }
         self.branch(|machine| machine.rounds(variable, &items, body, input))
