@@ -25,11 +25,14 @@ pub fn diff(row: &Row, whole: bool) -> Page {
     let shows_places = whole
         || hunks > 1
         || matches!(lines.last(), Some(DiffLine::Added(last)) if last.ends_with('\\'));
+    // Without context, the file was empty or is new.
+    let is_all_new =
+        lines.iter().all(|it| matches!(it, DiffLine::Hunk { .. } | DiffLine::Added(_)));
     let mut skips_remarks = !whole && lines.len() > MAX_LINES;
     let (mut shown, mut hidden) = (0, 0);
     for line in lines {
         let (style, sign, text) = match line {
-            DiffLine::Hunk { .. } if !shows_places => continue,
+            DiffLine::Hunk { .. } if !shows_places || is_all_new => continue,
             DiffLine::Hunk { old, .. } => (DIM, '@', &format!("at line {old} of your file")),
             DiffLine::Context(text) => (DIM, ' ', text),
             DiffLine::Added(text) => (ADDED, '+', text),
