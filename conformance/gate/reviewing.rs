@@ -98,7 +98,7 @@ fn a_new_tree_is_one_row_but_for_what_loads_or_shadows() {
     session.wait_for("+ text 7");
     assert_eq!(session.question(), digest);
     session.type_line(&digest);
-    session.finish().exits(0);
+    session.finish().exits(0).never_says("at line 1 of your file");
 }
 
 #[test]
