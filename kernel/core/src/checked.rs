@@ -13,7 +13,14 @@ pub fn json(record: &impl Serialize) -> Vec<u8> {
 
 /// What was stored, unless it is damaged.
 pub fn parse<T: DeserializeOwned>(stored: impl AsRef<[u8]>) -> io::Result<T> {
-    Ok(serde_json::from_slice(&checksum::remove(stored.as_ref())?)?)
+    parse_in_place(stored.as_ref().to_vec())
+}
+
+/// The same without a copy, for a large record that every scan reads.
+pub fn parse_in_place<T: DeserializeOwned>(stored: Vec<u8>) -> io::Result<T> {
+    let json = String::from_utf8(checksum::remove(stored)?);
+    let json = json.map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))?;
+    Ok(serde_json::from_str(&json)?)
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 //! It is the first member of an object or array, and covers the text that is left without it.
 //! It is against damage, and not against whoever can write the file.
 
-use std::{borrow::Cow, io};
+use std::io;
 
 use crate::Digest;
 
@@ -22,14 +22,15 @@ pub fn add(json: &[u8]) -> Vec<u8> {
 }
 
 /// Checks it, and takes it out. Text that has none is returned as it is.
-pub fn remove(stored: &[u8]) -> io::Result<Cow<'_, [u8]>> {
-    let Some(rest) = stored.strip_prefix(IN_OBJECT).or_else(|| stored.strip_prefix(IN_ARRAY))
+pub fn remove(mut stored: Vec<u8>) -> io::Result<Vec<u8>> {
+    let Some(start) = [IN_OBJECT, IN_ARRAY].into_iter().find(|start| stored.starts_with(start))
     else {
-        return Ok(stored.into());
+        return Ok(stored);
     };
-    let checked = rest.split_at_checked(64).and_then(|(stated, rest)| {
-        let json = [&stored[..1], rest.strip_prefix(END)?].concat();
-        (Digest::of(&json).hex().as_bytes() == stated).then_some(json.into())
-    });
-    checked.ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "its checksum is wrong"))
+    let end = stored.len().min(start.len() + 64 + END.len());
+    let taken: Vec<u8> = stored.drain(1..end).collect();
+    if taken == [&start[1..], Digest::of(&stored).hex().as_bytes(), END].concat() {
+        return Ok(stored);
+    }
+    Err(io::Error::new(io::ErrorKind::InvalidData, "its checksum is wrong"))
 }

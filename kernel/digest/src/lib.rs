@@ -33,7 +33,9 @@ impl Digest {
 
     /// The 64 digits, without the algorithm.
     pub fn hex(&self) -> String {
-        hex::encode(self.0)
+        let mut digits = vec![0; 64];
+        hex::encode_to_slice(self.0, &mut digits).expect("two digits for each byte");
+        String::from_utf8(digits).expect("digits are ASCII")
     }
 
     /// The first 12 digits: what a person reads and types.

@@ -183,7 +183,7 @@ impl Folder {
             .ok_or_else(|| {
                 corrupt("not a format 1 journal; recover with the version that wrote it")
             })?;
-        let json = checksum::remove(json.trim_ascii_start()).ok();
+        let json = checksum::remove(json.trim_ascii_start().to_vec()).ok();
         json.and_then(|json| serde_json::from_slice(&json).ok()).ok_or_else(|| {
             corrupt(
                 "damaged; what its commit replaced may lie beside each path as `.arbitraitor-*`",

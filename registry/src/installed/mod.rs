@@ -115,9 +115,12 @@ impl Installed {
         let Some(text) = home.read(STATE)? else {
             return Ok(Self { format_version: FORMAT_VERSION, ..Self::default() });
         };
-        if let Ok(state @ Self { format_version: FORMAT_VERSION, .. }) = checked::parse(&text) {
+        if let Ok(state @ Self { format_version: FORMAT_VERSION, .. }) =
+            checked::parse_in_place(text.into())
+        {
             return Ok(state);
         }
+        let text = home.read(STATE)?.unwrap_or_default();
         let format = serde_json::from_str::<serde_json::Value>(&text)
             .ok()
             .and_then(|state| state["format_version"].as_u64())

@@ -46,7 +46,8 @@ pub const TARGETS: &[Target] = &[
     target("journal", journal, &["kernel/journal/src/record.rs"]).seeded(|| {
         let stored = samples("journal/swapping").concat();
         let (line, json) = first_line(&stored);
-        let bare = [line.as_bytes(), b"\n", &checksum::remove(json).expect("a sample")].concat();
+        let bare =
+            [line.as_bytes(), b"\n", &checksum::remove(json.to_vec()).expect("a sample")].concat();
         vec![bare, stored]
     }),
     target("system-tables", system_tables, &["kernel/drivers/net/src/probe/owner.rs"]),

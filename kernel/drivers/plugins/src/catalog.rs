@@ -118,7 +118,9 @@ impl Catalog {
             if is_off || !settings.enabled { Switch::Disabled } else { Switch::On }
         };
         let mut judge = Judge::new(settings, home, &installed, &sets);
-        let (mut catalog, mut names) = (Self(Vec::new()), BTreeMap::new());
+        let listed: usize = sets.iter().map(|(_, set)| set.index().plugins.len()).sum();
+        let mut catalog = Self(Vec::with_capacity(listed + records.len()));
+        let mut names = BTreeMap::new();
         for (source, set) in &sets {
             for entry in &set.index().plugins {
                 let grants = if source.trusted {

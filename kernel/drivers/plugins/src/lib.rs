@@ -137,6 +137,8 @@ pub struct Warm {
     runtime: Option<Runtime>,
     pooled: Option<Runtime>,
     calls: u32,
+    /// Never read. Mostly the process ends next, which frees it much sooner than a drop would.
+    _spent: Option<Result<Catalog, Error>>,
 }
 
 impl<'a> Host<'a> {
@@ -217,7 +219,13 @@ impl<'a> Host<'a> {
         let runtime = self.runtime.into_inner().and_then(Result::ok);
         let pooled = self.pooled.into_inner().flatten();
         runtime.iter().chain(&pooled).for_each(Runtime::forget_failures);
-        Warm { cache: self.settings.cache.clone(), runtime, pooled, calls: self.calls.get() }
+        Warm {
+            cache: self.settings.cache.clone(),
+            runtime,
+            pooled,
+            calls: self.calls.get(),
+            _spent: self.catalog.into_inner(),
+        }
     }
 
     /// The admitted plugins.
