@@ -156,10 +156,13 @@ fn values(input: &[u8]) -> bool {
     let shown: String = packages::redact_command(&text).iter().map(Untrusted::raw).collect();
     assert_eq!(operators(&shown), operators(&text));
     let time = units::parse_duration(&text, Duration::from_secs(1)).map(units::duration);
+    // A reference is shown as other untrusted text is, which may cut it short.
+    let secret = text.parse::<Secret>().map(|secret| secret.to_string());
+    assert!(secret.iter().flat_map(|shown| shown.chars()).all(is_printable));
     round_trips::<Check>(&text)
         | round_trips::<Digest>(&text)
         | round_trips::<PublicKey>(&text)
-        | round_trips::<Secret>(&text)
+        | secret.is_ok()
         | round_trips::<ContentType>(&text)
         | units::parse_size(&text).map(units::size).is_ok()
         | time.is_ok()
