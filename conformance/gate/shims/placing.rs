@@ -28,6 +28,18 @@ fn both_kinds_of_shim_gate_a_download_and_replace_each_other() {
 }
 
 #[test]
+fn a_withheld_download_says_when_it_has_no_receipt() {
+    if !has_programs("curl") {
+        return;
+    }
+    let (user, server) = (User::new(), serving(BLOCK));
+    let call = format!("arbitraitor wrap curl -- -s {}", server.url("/a.sh"));
+    user.shell(&call).exits(30).never_says("cannot");
+    let full = user.shell(&format!("ulimit -f 1; {call}"));
+    full.exits(30).prints("").says("was withheld").says("cannot store the receipt");
+}
+
+#[test]
 fn a_script_starts_the_gate_from_any_path_with_every_argument() {
     let user = User::new();
     let folder = user.mkdir("it's \"$(x)\" `y`\n\\");

@@ -184,6 +184,9 @@ impl Runner<'_> {
                 if error.exit_code() < 32 || receipt.verdict == Some(Verdict::Incomplete) =>
             {
                 shim::withheld(receipt, error, typed.map(|url| url.as_str())).to_stderr();
+                // That page speaks of the verdict, and not of a receipt that could not be stored.
+                (errors.iter().filter(|error| matches!(error, Error::Operational(_))))
+                    .for_each(|error| super::explain(self.prepared, &self.wrapped, error));
             }
             _ => {
                 errors.iter().for_each(|error| super::explain(self.prepared, &self.wrapped, error))
