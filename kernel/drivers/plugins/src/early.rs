@@ -1,5 +1,6 @@
 //! Gets Wasmtime ready on a second thread, while the first reads its arguments and stores the
-//! artifact. Whatever fails here is done again, and reported, by the host that needs it.
+//! artifact. A failure here is reported by the host that needs the result, and if the thread is
+//! lost, that host does the work itself.
 
 use std::{
     sync::{LazyLock, Mutex, mpsc},
